@@ -1,0 +1,95 @@
+"""Clocks, memory gauges and the link's ceiling."""
+
+import gc
+import multiprocessing
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+CORES = len(os.sched_getaffinity(0))
+_scratch = tempfile.TemporaryDirectory(prefix="headrace-bench-")
+
+
+def median_seconds(work: Callable[[], object], device: str, repeats: int) -> float:
+    """The caller has run `work` once already, to check its answer. Freeing is not timed."""
+    times = []
+    for _ in range(repeats):
+        gc.collect()
+        start = time.perf_counter()
+        result = work()
+        if device != "cpu":
+            import cupy
+
+            cupy.cuda.runtime.deviceSynchronize()
+        times.append(time.perf_counter() - start)
+        del result
+    return statistics.median(times)
+
+
+@cache
+def _ceiling_program() -> Path:
+    program = Path(_scratch.name, "ceiling")
+    source = Path(__file__).with_name("ceiling.cpp")
+    subprocess.run(["nvcc", "-O2", "-std=c++20", source, "-o", program], check=True)
+    return program
+
+
+def ceiling_seconds(files: Sequence[Path]) -> float:
+    return float(subprocess.check_output([_ceiling_program(), str(CORES), *files]))
+
+
+def gpu_peak(work: Callable[[], object]) -> tuple[int, int]:
+    """The most GPU memory in use during `work`, sampled, and what its result then holds."""
+    import cupy
+
+    def free() -> int:
+        return int(cupy.cuda.runtime.memGetInfo()[0])
+
+    gc.collect()
+    samples = [free()]
+    finished = threading.Event()
+
+    def sample() -> None:
+        while not finished.wait(0.001):
+            samples.append(free())
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        result = work()
+    finally:
+        finished.set()
+        sampler.join()
+    held = samples[0] - free()
+    del result
+    return samples[0] - min(samples), held
+
+
+def _peak_after(work: Callable[..., object], *arguments: Any) -> int:
+    work(*arguments)
+    # Unlike ru_maxrss, this does not start from the parent's peak.
+    kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes[0]) * 1024
+
+
+def host_peak(work: Callable[..., object], *arguments: Any) -> int:
+    """The peak resident memory of a new process that does only this."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_peak_after, work, *arguments).result()
+
+
+def show(name: str, figure: str, remark: str = "") -> None:
+    print(f"  {name:<52}{figure:>12}  {remark}", flush=True)
+
+
+def against(target: str, met: bool) -> str:
+    return f"target {target}: {'met' if met else 'MISSED'}"

@@ -1,0 +1,97 @@
+"""Parquet files to a float32 matrix, as well as other libraries can do it."""
+
+import importlib.util
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.parquet as pq
+from measure import CORES
+
+type Loader = Callable[[Sequence[Path], list[str]], Any]
+
+
+def pyarrow_pandas(files: Sequence[Path], columns: list[str]) -> Any:
+    return pq.read_table(list(files), columns=columns).to_pandas().to_numpy(np.float32)
+
+
+def polars_numpy(files: Sequence[Path], columns: list[str]) -> Any:
+    import polars as pl
+
+    return pl.scan_parquet(list(files)).select(pl.col(columns).cast(pl.Float32)).collect().to_numpy()
+
+
+def pyarrow_cupy(files: Sequence[Path], columns: list[str]) -> Any:
+    """A thread for each row group, so that reading and copying overlap."""
+    import cupy
+
+    footers = {file: pq.read_metadata(file) for file in files}
+    groups = [(file, i) for file in files for i in range(footers[file].num_row_groups)]
+    starts = [0, *accumulate(footers[file].row_group(i).num_rows for file, i in groups)]
+    matrix = cupy.empty((starts[-1], len(columns)), cupy.float32)
+
+    def load(number: int) -> None:
+        file, group = groups[number]
+        reader = pq.ParquetFile(file, metadata=footers[file])
+        table = reader.read_row_group(group, columns, use_threads=len(groups) < CORES)
+        with cupy.cuda.Stream(non_blocking=True) as stream:
+            for i, column in enumerate(table.columns):
+                matrix[starts[number] : starts[number + 1], i] = cupy.asarray(column.to_numpy())
+            stream.synchronize()
+
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(load, range(len(groups))))
+    return matrix
+
+
+def polars_cupy(files: Sequence[Path], columns: list[str]) -> Any:
+    import cupy
+    import polars as pl
+
+    frame = pl.scan_parquet(list(files)).select(columns).collect()
+    matrix = cupy.empty(frame.shape, cupy.float32)
+
+    def upload(i: int) -> None:
+        matrix[:, i] = cupy.asarray(frame[:, i].to_numpy())
+
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(upload, range(len(columns))))
+    return matrix
+
+
+def with_cudf(files: Sequence[Path], columns: list[str]) -> Any:
+    import cudf
+
+    frame = cudf.read_parquet([str(file) for file in files], columns=columns)
+    return frame.astype("float32").to_cupy(na_value=np.nan)
+
+
+def available(device: str) -> dict[str, Loader]:
+    """The first is the reference for answers."""
+    peers: list[tuple[str, str, Loader]] = [
+        ("pyarrow + CuPy", "cupy", pyarrow_cupy),
+        ("Polars + CuPy", "polars", polars_cupy),
+        ("cuDF", "cudf", with_cudf),
+    ]
+    if device == "cpu":
+        peers = [("pyarrow + pandas", "pandas", pyarrow_pandas), ("Polars", "polars", polars_numpy)]
+    return {name: load for name, module, load in peers if importlib.util.find_spec(module)}
+
+
+def check_same(ours: Any, theirs: Any) -> None:
+    """`ours` is a Tensor. In slices, since a mask of the whole would be large."""
+    if ours.device == "cpu":
+        ours = ours.to_numpy()
+    else:
+        import cupy
+
+        ours = cupy.asarray(ours)
+    same = ours.shape == theirs.shape
+    for start in range(0, len(ours) if same else 0, 1 << 20):
+        a, b = ours[start : start + (1 << 20)], theirs[start : start + (1 << 20)]
+        same &= bool(((a == b) | ((a != a) & (b != b))).all())
+    if not same:
+        raise SystemExit("Headrace and its peer disagree")

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "headrace/dataset.hpp"
+#include "headrace/device.hpp"
+#include "headrace/dlpack.hpp"
+#include "headrace/error.hpp"
+#include "headrace/options.hpp"
+#include "headrace/report.hpp"
+#include "headrace/table.hpp"
+#include "headrace/tensor.hpp"
+#include "headrace/xgboost.hpp"

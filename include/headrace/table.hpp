@@ -1,0 +1,45 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "headrace/device.hpp"
+#include "headrace/tensor.hpp"
+
+struct ArrowDeviceArray;
+struct ArrowDeviceArrayStream;
+struct ArrowSchema;
+
+namespace headrace {
+
+/// One contiguous Arrow array on a device. Its values are ready, and it lives as a Tensor does.
+struct Column {
+  std::shared_ptr<arrow::Field> field;
+  std::shared_ptr<arrow::ArrayData> data;
+  Device device;
+
+  /// A copy from the GPU, or the column itself.
+  [[nodiscard]] Column to_host() const;
+  /// Shares the values of a numeric column without nulls; any other is a UsageError.
+  [[nodiscard]] Tensor as_tensor() const;
+  void export_to(ArrowSchema* schema, ArrowDeviceArray* array) const;
+};
+
+/// Columns of one length on one device.
+struct Table {
+  std::shared_ptr<arrow::RecordBatch> batch;
+  Device device;
+
+  [[nodiscard]] std::int64_t num_rows() const;
+  [[nodiscard]] Column column(std::string const& name) const;
+  /// A copy from the GPU, or the table itself.
+  [[nodiscard]] Table to_host() const;
+  void export_to(ArrowSchema* schema, ArrowDeviceArray* array) const;
+  void export_to(ArrowDeviceArrayStream* stream) const;
+};
+
+}  // namespace headrace

@@ -1,0 +1,11 @@
+#include "bindings.hpp"
+
+NB_MODULE(_native, module) {
+  using namespace headrace::python;
+  bind_errors(module);
+  bind_options(module);
+  bind_tensor(module);
+  bind_table(module);
+  bind_dataset(module);
+  bind_xgboost(module);
+}

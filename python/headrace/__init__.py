@@ -1,0 +1,45 @@
+"""Training data from storage into GPU memory, at the speed of the link."""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+# The extension links to the Arrow libraries that this import loads.
+import pyarrow  # noqa: F401
+
+from headrace._dataset import Dataset, scan
+from headrace._errors import DataError, DeviceError, Error, OutOfMemoryError, UsageError
+from headrace._limits import limits
+from headrace._report import Report, Route
+from headrace._run import last_report, progress
+from headrace._table import Column, Table
+from headrace._tensor import Tensor
+
+if TYPE_CHECKING:
+    from headrace import xgboost as xgboost
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Column",
+    "DataError",
+    "Dataset",
+    "DeviceError",
+    "Error",
+    "OutOfMemoryError",
+    "Report",
+    "Route",
+    "Table",
+    "Tensor",
+    "UsageError",
+    "last_report",
+    "limits",
+    "progress",
+    "scan",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "xgboost":
+        return importlib.import_module("headrace.xgboost")
+    raise AttributeError(f"module 'headrace' has no attribute {name!r}")

@@ -1,0 +1,28 @@
+"""The `headrace` command."""
+
+import sys
+
+import typer
+
+import headrace as hr
+from headrace.cli._demo import demo
+from headrace.cli._inspect import inspect
+from headrace.cli._predict import predict
+from headrace.cli._train import train
+
+app = typer.Typer(
+    help="Training data from storage into GPU memory, at the speed of the link.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, train, predict, inspect):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (hr.Error, ModuleNotFoundError) as error:
+        sys.exit(f"headrace: {error}")

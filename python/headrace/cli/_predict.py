@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import Annotated
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+import typer
+
+import headrace as hr
+from headrace.cli._display import print_report, session
+from headrace.cli._options import AsJson, DeviceLimit, DeviceName, Paths, Threads, split_names
+from headrace.cli._output import check_output, write_whole
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(help="A saved XGBoost model.")],
+    paths: Paths,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The scores: CSV if .csv, else Parquet.")
+    ] = Path("scores.parquet"),
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="NAME,...", help="Columns to copy, such as ids.")
+    ] = None,
+    features: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME,...", help="The columns in order, if the model has no names."),
+    ] = None,
+    score_name: Annotated[str, typer.Option(help="The name of the new column.")] = "score",
+    device: DeviceName = "auto",
+    device_limit: DeviceLimit = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score Parquet files with a model, in row order."""
+    with session(device_limit, threads) as run:
+        data = hr.scan(paths)
+        check_output(output, [model, *data.files])
+        kept = data.to_table(split_names(keep, data), device="cpu").to_arrow()
+        scores = hr.xgboost.predict(
+            model, data, features=split_names(features, data) if features else None, device=device
+        )
+        columns = (
+            {score_name: scores}
+            if scores.ndim == 1
+            else {f"{score_name}_{i}": column for i, column in enumerate(scores.T)}
+        )
+        if taken := [name for name in columns if name in kept.column_names]:
+            raise hr.UsageError(f"a kept column is called {taken[0]!r}; choose a --score-name")
+        table = pa.table({**dict(zip(kept.column_names, kept.columns, strict=True)), **columns})
+        with run.stage("write"):
+            _write(table, output)
+
+    lines = [("scores", f"{output}: {', '.join(table.column_names)}"), ("rows", f"{len(table):,}")]
+    facts = {"scores": str(output), "rows": len(table), "columns": table.column_names}
+    print_report(run.report(), facts, lines, as_json)
+
+
+def _write(table: pa.Table, output: Path) -> None:
+    write = pyarrow.csv.write_csv if output.suffix == ".csv" else pyarrow.parquet.write_table
+    try:
+        write_whole(output, lambda file: write(table, file))
+    except pa.ArrowException as error:
+        raise hr.Error(f"{output}: {error}") from error

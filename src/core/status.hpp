@@ -1,0 +1,23 @@
+#pragma once
+
+#include <arrow/result.h>
+#include <arrow/status.h>
+
+#include <utility>
+
+#include "headrace/error.hpp"
+
+namespace headrace {
+
+inline void check(arrow::Status const& status) {
+  if (status.IsOutOfMemory()) throw OutOfMemoryError{"out of host memory: " + status.message()};
+  if (!status.ok()) throw DataError{status.message()};
+}
+
+template <class T>
+T unwrap(arrow::Result<T> result) {
+  check(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+}  // namespace headrace

@@ -1,0 +1,73 @@
+#include "headrace/dataset.hpp"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "core/text.hpp"
+#include "headrace/error.hpp"
+#include "pipeline/loader.hpp"
+#include "pipeline/matrix.hpp"
+
+namespace headrace {
+
+Dataset::Dataset(std::shared_ptr<Source const> source) : source_{std::move(source)} {}
+
+std::int64_t Dataset::num_rows() const { return source_->num_rows(); }
+
+std::vector<std::string> Dataset::files() const { return source_->files(); }
+
+ColumnNames const& Dataset::column_names() const { return source_->column_names(); }
+
+std::shared_ptr<arrow::Schema> Dataset::schema(ColumnNames const& columns) const {
+  arrow::FieldVector fields;
+  std::unordered_set<std::string_view> seen;
+  for (auto const& name : columns) {
+    if (!seen.insert(name).second) {
+      throw UsageError{text("column ", in_quotes(name), " is asked for twice")};
+    }
+    fields.push_back(source_->field(name));
+  }
+  return arrow::schema(std::move(fields));
+}
+
+Table Dataset::to_table(ColumnNames const& columns, Options const& options) const {
+  auto const fields = schema(columns);
+  Run run{options};
+  TableBuilder table{fields, num_rows(), run.allocator(), run.queue()};
+  auto const budget = run.budget(0);
+  auto const plan = make_plan(*this, fields, Form::table, budget, run);
+
+  Run::Timer const timer{run, "decode"};
+  Loader loader{*plan, budget.window, nullptr, "Loading", run};
+  std::int64_t row = 0;
+  while (auto const piece = loader.next()) {
+    piece->write_table(table, row, run);
+    row += piece->rows();
+  }
+  return table.finish(run.pool());
+}
+
+Tensor Dataset::to_matrix(ColumnNames const& columns, DType dtype, Options const& options) const {
+  Run run{options};
+  return load_matrix(*this, columns, dtype, "Loading", run);
+}
+
+Estimate Dataset::estimate(ColumnNames const& columns, Options const& options) const {
+  Run run{options};
+  auto const budget = run.budget(0);
+  auto const plan = make_plan(*this, schema(columns), Form::table, budget, run);
+  Estimate estimate{.routes = plan->routes(), .fragments = std::ssize(plan->fragments())};
+  std::int64_t largest = 0;
+  for (auto const& fragment : plan->fragments()) {
+    estimate.stored_bytes += fragment.stored_bytes;
+    estimate.working_bytes += fragment.working_bytes;
+    largest = std::max(largest, fragment.working_bytes);
+  }
+  estimate.working_bytes = std::max(largest, std::min(estimate.working_bytes, budget.window));
+  return estimate;
+}
+
+}  // namespace headrace

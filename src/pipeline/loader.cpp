@@ -1,0 +1,115 @@
+#include "pipeline/loader.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+namespace headrace {
+
+Loader::Loader(Plan const& plan, std::int64_t window_bytes, PieceStore* store, std::string task,
+               Run& run)
+    : plan_{&plan}, window_bytes_{window_bytes}, store_{store}, task_{std::move(task)}, run_{&run} {
+  for (auto const& fragment : plan.fragments()) rows_ += fragment.rows;
+}
+
+Loader::~Loader() {
+  abandoned_ = true;
+  std::unique_lock lock{mutex_};
+  changed_.wait(lock, [this] { return tasks_running_ == 0; });
+}
+
+std::shared_ptr<Piece const> Loader::next() {
+  Run::Timer const timer{*run_, "read"};
+  run_->progress(task_, rows_given_, rows_);
+  if (next_to_give_ == plan_->fragments().size()) return nullptr;
+  fill_window();
+  auto piece = stored(next_to_give_);
+  if (!piece) piece = land_oldest();
+  ++next_to_give_;
+  rows_given_ += piece->rows();
+  return piece;
+}
+
+std::shared_ptr<Piece const> Loader::stored(std::size_t fragment) const {
+  return store_ != nullptr ? store_->find(static_cast<std::int64_t>(fragment)) : nullptr;
+}
+
+void Loader::fill_window() {
+  // Each flight holds a file open.
+  auto const most_flights = std::clamp(3 * run_->pool().size(), 4, 96);
+  auto const& fragments = plan_->fragments();
+  for (; next_to_start_ < fragments.size(); ++next_to_start_) {
+    if (stored(next_to_start_)) continue;
+    auto const bytes = fragments[next_to_start_].working_bytes;
+    if (!flights_.empty() &&
+        (bytes_in_flight_ + bytes > window_bytes_ || std::ssize(flights_) >= most_flights)) {
+      return;
+    }
+    start(next_to_start_);
+    bytes_in_flight_ += bytes;
+  }
+}
+
+void Loader::start(std::size_t fragment) {
+  auto load = plan_->load(fragment, *run_);
+  // A load without tasks still needs a thread to finish it.
+  auto const tasks = std::max(load->task_count(), 1);
+  auto& flight = flights_.emplace_back();
+  flight.fragment = fragment;
+  flight.load = std::move(load);
+  flight.tasks_left = tasks;
+  for (int task = 0; task < tasks; ++task) {
+    std::scoped_lock const lock{mutex_};
+    run_->pool().submit([this, &flight, task] { run_task(flight, task); });
+    ++tasks_running_;
+  }
+}
+
+void Loader::run_task(Flight& flight, int task) noexcept {
+  auto const attempt = [&](auto const& step) {
+    try {
+      if (!abandoned_) step();
+    } catch (...) {
+      // The first task's error wins, so that the message does not depend on timing.
+      std::scoped_lock const lock{mutex_};
+      if (flight.failure && flight.failed_task < task) return;
+      flight.failure = std::current_exception();
+      flight.failed_task = task;
+    }
+  };
+  if (task < flight.load->task_count()) attempt([&] { flight.load->run_task(task); });
+
+  std::unique_lock lock{mutex_};
+  bool const last = --flight.tasks_left == 0;
+  if (last && !flight.failure) {
+    lock.unlock();
+    attempt([&] { flight.load->finish(); });
+    lock.lock();
+  }
+  flight.landed |= last;
+  if (--tasks_running_ == 0 || last) changed_.notify_all();
+}
+
+std::shared_ptr<Piece const> Loader::land_oldest() {
+  auto& flight = flights_.front();
+  auto const landed_soon = [&] {
+    std::unique_lock lock{mutex_};
+    return changed_.wait_for(lock, std::chrono::milliseconds{50}, [&] { return flight.landed; });
+  };
+  while (!landed_soon()) run_->progress(task_, rows_given_, rows_);
+  if (flight.failure) std::rethrow_exception(flight.failure);
+
+  auto piece = flight.load->take();
+  auto const& fragment = plan_->fragments()[flight.fragment];
+  auto& report = run_->report();
+  report.bytes_read += fragment.stored_bytes;
+  if (store_ != nullptr) {
+    store_->offer(static_cast<std::int64_t>(flight.fragment), piece, piece->bytes());
+    report.bytes_kept = std::max(report.bytes_kept, store_->bytes());
+  }
+  bytes_in_flight_ -= fragment.working_bytes;
+  flights_.pop_front();
+  return piece;
+}
+
+}  // namespace headrace

@@ -1,0 +1,58 @@
+#include "pipeline/matrix.hpp"
+
+#include <arrow/type.h>
+
+#include <utility>
+
+#include "core/text.hpp"
+#include "headrace/error.hpp"
+#include "pipeline/loader.hpp"
+
+namespace headrace {
+
+std::shared_ptr<arrow::Schema> matrix_schema(Dataset const& data, ColumnNames const& columns) {
+  constexpr int most_listed = 20;
+  auto schema = data.schema(columns);
+  std::string unfit;
+  int count = 0;
+  for (auto const& field : schema->fields()) {
+    if (is_matrix_type(*field->type()) || ++count > most_listed) continue;
+    unfit += text(count > 1 ? ", " : "", in_quotes(field->name()), " (", *field->type(), ")");
+  }
+  if (count > most_listed) unfit += text(" and ", count - most_listed, " more");
+  if (count > 0) {
+    throw UsageError{text("a matrix takes numbers, booleans and times; drop or convert ", unfit)};
+  }
+  return schema;
+}
+
+std::unique_ptr<Plan const> make_plan(Dataset const& data, std::shared_ptr<arrow::Schema> schema,
+                                      Form form, Budget const& budget, Run& run) {
+  Run::Timer const timer{run, "plan"};
+  auto plan = data.source().plan(std::move(schema), form, budget, run);
+  for (auto const& route : plan->routes()) run.report().add_route(route);
+  return plan;
+}
+
+Tensor load_matrix(Dataset const& data, ColumnNames const& columns, DType dtype,
+                   std::string const& task, Run& run) {
+  if (dtype != float32 && dtype != float64) throw UsageError{"a matrix is float32 or float64"};
+  auto const width = std::ssize(columns);
+  auto const bytes = checked_bytes(data.num_rows(), width * dtype.bytes);
+  auto const budget = run.budget(bytes);
+  auto const plan = make_plan(data, matrix_schema(data, columns), Form::matrix, budget, run);
+  auto const result = run.allocator().result(bytes);
+
+  MatrixTarget const target{
+      .data = result.data(), .value_bytes = dtype.bytes, .row_stride = width, .column_stride = 1};
+  Loader loader{*plan, budget.window, nullptr, task, run};
+  std::int64_t row = 0;
+  while (auto const piece = loader.next()) {
+    Run::Timer const timer{run, "decode"};
+    piece->write_matrix({.begin = 0, .end = piece->rows()}, target.from_row(row), run);
+    row += piece->rows();
+  }
+  return {.data = result.memory, .shape = {row, width}, .dtype = dtype, .device = run.device()};
+}
+
+}  // namespace headrace

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string_view>
+
+#include "core/cuda.hpp"
+#include "core/queue.hpp"
+#include "core/thread_pool.hpp"
+#include "headrace/options.hpp"
+#include "memory/buffer.hpp"
+
+namespace headrace {
+
+/// How a call's working memory is shared out, in bytes.
+struct Budget {
+  std::int64_t window = 0;    ///< For fragments on their way. One is let in whatever its size.
+  std::int64_t fragment = 0;  ///< A row group that needs more is split.
+  std::int64_t batch = 0;
+  std::int64_t store = 0;
+};
+
+/// The threads, memory and records of one call. It stays on the calling thread.
+class Run {
+ public:
+  explicit Run(Options options);
+  Run(Run const&) = delete;
+  Run& operator=(Run const&) = delete;
+  ~Run();
+
+  [[nodiscard]] Device device() const { return options_.device; }
+  /// Where the calling thread's device work goes.
+  [[nodiscard]] Queue const& queue() const { return queue_; }
+  Allocator& allocator() { return allocator_; }
+  ThreadPool& pool() { return pool_; }
+  Report& report() { return *report_; }
+
+  /// `reserved` bytes of the GPU are about to be taken by a result or by another library.
+  [[nodiscard]] Budget budget(std::int64_t reserved) const;
+
+  /// Throws whatever the caller's callback throws.
+  void progress(std::string_view task, std::int64_t rows_done, std::int64_t rows) const;
+
+  /// Books its lifetime to a stage, less that of stages inside it.
+  class Timer {
+   public:
+    Timer(Run& run, std::string_view stage) : run_{&run}, outer_{run.enter_stage(stage)} {}
+    Timer(Timer const&) = delete;
+    Timer& operator=(Timer const&) = delete;
+    ~Timer() { run_->enter_stage(outer_); }
+
+   private:
+    Run* run_;
+    std::string_view outer_;
+  };
+
+ private:
+  /// Returns the stage that was left.
+  std::string_view enter_stage(std::string_view stage);
+
+  Options options_;
+  Report unwanted_report_;
+  Report* report_;
+  std::string_view stage_ = "plan";
+  std::chrono::steady_clock::time_point stage_start_ = std::chrono::steady_clock::now();
+  cuda::DeviceScope scope_;
+  Allocator allocator_;
+  Queue queue_;
+  ThreadPool pool_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "pipeline/matrix_batches.hpp"
+#include "quantile/bucket_table.hpp"
+#include "quantile/summary.hpp"
+
+namespace headrace::quantile {
+
+/// What to summarise of a column: its keys within the ranges, or all if there are none.
+struct Subject {
+  int column = 0;
+  std::vector<KeyRange> ranges;
+};
+
+/// One weight for each row of the dataset, on the run's device.
+struct Weights {
+  float const* values = nullptr;
+  double scale = 1;
+};
+
+/// Summarises columns on the run's device, batch by batch.
+class Sketch {
+ public:
+  /// `limit` is the most buckets in a summary: a power of two.
+  Sketch(std::span<Subject const> subjects, std::uint32_t limit, Weights weights, Run& run);
+
+  /// The batch is in column order, and may be reused on return.
+  void add(Batch const& batch);
+
+  /// One for each subject.
+  std::vector<Summary> finish();
+
+ private:
+  Run* run_;
+  Weights weights_;
+  TableInput input_;
+  std::int64_t table_count_;
+  Buffer slots_;
+  Buffer spares_;
+  Buffer ranges_;
+  Buffer tables_;
+};
+
+/// `spares` has room for each table's.
+void launch_absorb(BucketTable* tables, std::int64_t count, TableInput const& input, Slot* spares,
+                   cuda::Stream stream);
+
+}  // namespace headrace::quantile

@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <array>
+
+#include "core/clones.hpp"
+#include "sources/parquet/decode/backends.hpp"
+#include "sources/parquet/decode/column_tile.hpp"
+
+namespace headrace::pq::cpu {
+namespace {
+
+/// A cache line of each row.
+constexpr int strip_columns = 16;
+
+template <class Out>
+using Strip = std::array<std::array<Out, tile_rows>, strip_columns>;
+
+/// What one thread takes at a time.
+struct Area {
+  RowRange tiles;
+  int first_column = 0;
+  int end_column = 0;
+};
+
+template <class Out>
+void store_strip(Strip<Out> const& strip, int columns, int first, int rows, Out* to,
+                 MatrixTarget const& target) {
+  if (target.row_stride == 1) {
+    for (int column = 0; column < columns; ++column) {
+      std::copy_n(strip[column].data() + first, rows, to + column * target.column_stride);
+    }
+    return;
+  }
+  for (int row = first; row < first + rows; ++row, to += target.row_stride) {
+    if (columns == strip_columns) {
+      for (int column = 0; column < strip_columns; ++column) to[column] = strip[column][row];
+    } else {
+      for (int column = 0; column < columns; ++column) to[column] = strip[column][row];
+    }
+  }
+}
+
+template <class Out>
+void write_area(FragmentView const& fragment, Area const& area, RowRange rows,
+                MatrixTarget const& target) {
+  alignas(64) Strip<Out> strip{};
+  for (int first = area.first_column; first < area.end_column; first += strip_columns) {
+    auto const columns = std::min(strip_columns, area.end_column - first);
+    for (auto tile = area.tiles.begin; tile < area.tiles.end; ++tile) {
+      for (int i = 0; i < columns; ++i) decode_tile<Solo>(fragment, first + i, tile, strip[i].data());
+      auto const kept = within_tile(rows, tile);
+      auto* to = static_cast<Out*>(target.data) + (kept.begin - rows.begin) * target.row_stride +
+                 first * target.column_stride;
+      store_strip(strip, columns, static_cast<int>(kept.begin % tile_rows),
+                  static_cast<int>(kept.size()), to, target);
+    }
+  }
+}
+
+HEADRACE_CPU_CLONES void write_matrix_area(FragmentView const& fragment, Area const& area,
+                                           RowRange rows, MatrixTarget const& target) {
+  if (target.value_bytes == sizeof(float)) {
+    write_area<float>(fragment, area, rows, target);
+  } else {
+    write_area<double>(fragment, area, rows, target);
+  }
+}
+
+HEADRACE_CPU_CLONES void write_column_area(FragmentView const& fragment, Area const& area,
+                                           ColumnTarget* targets, std::int64_t first_row) {
+  TileRoom room{};
+  for (int column = area.first_column; column < area.end_column; ++column) {
+    // Counted apart, or threads would fight over the targets' cache lines.
+    auto const& shared = targets[column];
+    ColumnTarget own{.values = shared.values, .validity = shared.validity, .layout = shared.layout};
+    for (auto tile = area.tiles.begin; tile < area.tiles.end; ++tile) {
+      write_column_tile<Solo>(fragment, column, tile, own, first_row, room);
+    }
+    atomic_add(targets[column].null_count, own.null_count);
+  }
+}
+
+HEADRACE_CPU_CLONES void index_page_range(FragmentView const& fragment, int begin, int end) {
+  for (int page = begin; page < end; ++page) index_page(fragment, page);
+}
+
+/// Shares out areas of about `area_values` values, at most `widest` columns across.
+template <class Body>
+void for_areas(FragmentView const& fragment, RowRange tiles, int widest, ThreadPool& pool,
+               Body const& body) {
+  constexpr std::int64_t area_values = 1 << 18;
+  if (fragment.columns == 0) return;
+  auto const width = std::min(fragment.columns, widest);
+  auto const height = ceil_div<std::int64_t>(area_values / tile_rows, width);
+  auto const down = ceil_div(tiles.size(), height);
+  pool.parallel_for(down * ceil_div(fragment.columns, width), [&](std::int64_t i) {
+    auto const first_tile = tiles.begin + i % down * height;
+    auto const first_column = static_cast<int>(i / down) * width;
+    body(Area{.tiles = {.begin = first_tile, .end = std::min(tiles.end, first_tile + height)},
+              .first_column = first_column,
+              .end_column = std::min(fragment.columns, first_column + width)});
+  });
+}
+
+}  // namespace
+
+void index_pages(FragmentView const& fragment, ThreadPool& pool) {
+  constexpr int pages_at_once = 64;
+  pool.parallel_for(ceil_div(fragment.page_count, pages_at_once), [&](std::int64_t i) {
+    auto const begin = static_cast<int>(i) * pages_at_once;
+    index_page_range(fragment, begin, std::min(fragment.page_count, begin + pages_at_once));
+  });
+}
+
+void write_matrix(FragmentView const& fragment, RowRange rows, MatrixTarget target,
+                  ThreadPool& pool) {
+  // Whole rows where they are contiguous; else one column, whose dictionary then stays in cache.
+  auto const widest = target.row_stride == 1 ? 1 : 16 * strip_columns;
+  for_areas(fragment, tiles_of(rows), widest, pool,
+            [&](Area const& area) { write_matrix_area(fragment, area, rows, target); });
+}
+
+void write_columns(FragmentView const& fragment, ColumnTarget* targets, std::int64_t first_row,
+                   ThreadPool& pool) {
+  for_areas(fragment, tiles_of({.begin = 0, .end = fragment.rows}), 1, pool,
+            [&](Area const& area) { write_column_area(fragment, area, targets, first_row); });
+}
+
+}  // namespace headrace::pq::cpu

@@ -1,0 +1,116 @@
+#include "sources/parquet/load.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/cleanup.hpp"
+#include "sources/parquet/arrow_column.hpp"
+#include "sources/parquet/page_reading.hpp"
+#include "sources/parquet/piece.hpp"
+
+namespace headrace::pq {
+namespace {
+
+/// One read of neighbouring extents, or one column for Arrow.
+struct Task {
+  Path path = Path::absent;
+  int column = 0;
+  std::vector<Extent> extents;
+  std::int64_t bytes = 0;
+
+  [[nodiscard]] bool can_add(Extent const& extent, Path its_path) const {
+    // Some writers leave a copy of the metadata after each chunk.
+    constexpr std::int64_t widest_gap = 512;
+    constexpr std::int64_t most_bytes = 4 << 20;
+    auto const gap = extent.offset - extents.back().end();
+    return its_path == path && gap >= 0 && gap <= widest_gap && bytes + extent.size <= most_bytes;
+  }
+};
+
+std::vector<Task> plan_tasks(FragmentPlan const& plan) {
+  auto extents = plan.extents;
+  std::ranges::sort(extents, {}, &Extent::offset);
+  std::vector<Task> tasks;
+  for (auto const& extent : extents) {
+    auto const path = plan.chunks[extent.column].path;
+    if (tasks.empty() || !tasks.back().can_add(extent, path)) tasks.emplace_back().path = path;
+    tasks.back().extents.push_back(extent);
+    tasks.back().bytes += extent.size;
+  }
+  for (int column = 0; column < std::ssize(plan.chunks); ++column) {
+    auto const& chunk = plan.chunks[column];
+    if (!chunk.by_arrow()) continue;
+    tasks.push_back({.path = chunk.path, .column = column, .extents = {}, .bytes = chunk.decoded_bytes});
+  }
+  // The longest first, so that the threads finish together.
+  std::ranges::stable_sort(tasks, std::greater{}, &Task::bytes);
+  return tasks;
+}
+
+class ParquetLoad final : public Load {
+ public:
+  ParquetLoad(FragmentPlan const& plan, Run& run)
+      : plan_{&plan},
+        run_{&run},
+        file_{plan.footer->stamp},
+        queue_{run.device()},
+        tasks_{plan_tasks(plan)},
+        sets_(tasks_.size()),
+        arrays_(plan.chunks.size()) {}
+
+  ParquetLoad(ParquetLoad const&) = delete;
+  ParquetLoad& operator=(ParquetLoad const&) = delete;
+
+  /// A kernel may still be using the buffers.
+  ~ParquetLoad() override {
+    ignoring_failure([this] { queue_.synchronize(); });
+  }
+
+  [[nodiscard]] int task_count() const override { return static_cast<int>(tasks_.size()); }
+
+  void run_task(int number) override {
+    auto const& task = tasks_[number];
+    auto& set = sets_[number];
+    auto& allocator = run_->allocator();
+    auto const device = queue_.device();
+    if (task.path == Path::arrow_to_arrays) {
+      arrays_[task.column] = read_arrays(*plan_, task.column, file_);
+    } else if (task.path == Path::device_codec) {
+      set = ship_pages(*plan_, task.extents, file_, device, allocator);
+    } else {
+      set = task.path == Path::host_codec ? decompress_pages(*plan_, task.extents, file_, allocator)
+                                          : read_as_pages(*plan_, task.column, file_, allocator);
+      if (device.is_cuda()) upload_pages(set, device, allocator);
+    }
+  }
+
+  void finish() override {
+    file_.check_unchanged();
+    piece_ = std::make_shared<ParquetPiece>(*plan_, sets_, std::move(arrays_), queue_, *run_);
+  }
+
+  std::shared_ptr<Piece const> take() override {
+    piece_->check(queue_);
+    return std::move(piece_);
+  }
+
+ private:
+  FragmentPlan const* plan_;
+  Run* run_;
+  File file_;
+  Queue queue_;
+  std::vector<Task> tasks_;
+  std::vector<PageSet> sets_;
+  std::vector<arrow::ArrayVector> arrays_;
+  std::shared_ptr<ParquetPiece> piece_;
+};
+
+}  // namespace
+
+std::unique_ptr<Load> load_fragment(FragmentPlan const& plan, Run& run) {
+  return std::make_unique<ParquetLoad>(plan, run);
+}
+
+}  // namespace headrace::pq

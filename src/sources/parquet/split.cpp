@@ -1,0 +1,129 @@
+#include "sources/parquet/split.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "sources/parquet/page_walker.hpp"
+
+namespace headrace::pq {
+namespace {
+
+struct PageSpot {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  RowRange rows;
+  std::int64_t decoded_bytes = 0;
+  int ordinal = 0;
+  bool needs_dictionary = false;
+};
+
+struct PageMap {
+  std::optional<PageSpot> dictionary;
+  std::vector<PageSpot> pages;
+};
+
+PageMap map_pages(FragmentPlan const& plan, Extent const& extent, File const& file) {
+  PageMap map;
+  PageWalker walker{plan, extent, file};
+  while (auto const found = walker.next({}, extent.end())) {
+    auto const& page = found->page;
+    PageSpot const spot{.begin = found->header_offset,
+                        .end = found->offset + page.stored_size,
+                        .rows = {.begin = page.first_row, .end = page.first_row + page.count},
+                        .decoded_bytes = page.size,
+                        .ordinal = page.ordinal,
+                        .needs_dictionary = page.values == Values::indices};
+    if (page.values == Values::dictionary) {
+      map.dictionary = spot;
+    } else {
+      map.pages.push_back(spot);
+    }
+  }
+  return map;
+}
+
+std::int64_t parts_wanted(FragmentPlan const& whole, std::int64_t most_bytes) {
+  // One thread reads a column of a fragment.
+  constexpr std::int64_t longest_chunk = 32 << 20;
+  if (std::ranges::any_of(whole.chunks, &ChunkPlan::by_arrow)) return 1;
+  auto parts = ceil_div(whole.summary().working_bytes, most_bytes);
+  for (auto const& extent : whole.extents) parts = std::max(parts, extent.size / longest_chunk * 2);
+  return parts;
+}
+
+/// A page that crosses a cut is read for both sides, and so is a dictionary. Parts are made long
+/// enough that this adds less than their own bytes.
+std::int64_t fewest_rows_per_part(std::span<PageMap const> maps, std::int64_t rows) {
+  double data_bytes = 1;
+  double repeated_bytes = 0;
+  for (auto const& map : maps) {
+    std::int64_t largest = 0;
+    for (auto const& page : map.pages) {
+      data_bytes += static_cast<double>(page.decoded_bytes);
+      largest = std::max(largest, page.decoded_bytes);
+    }
+    repeated_bytes +=
+        static_cast<double>(largest + (map.dictionary ? map.dictionary->decoded_bytes : 0));
+  }
+  return static_cast<std::int64_t>(std::min(repeated_bytes / data_bytes, 1.0) *
+                                   static_cast<double>(rows));
+}
+
+void add_column(FragmentPlan& part, RowRange rows, int column, PageMap const& map) {
+  auto const first =
+      std::ranges::partition_point(map.pages, [&](auto& page) { return page.rows.end <= rows.begin; });
+  auto const last =
+      std::ranges::partition_point(map.pages, [&](auto& page) { return page.rows.begin < rows.end; });
+  std::span const pages{first, last};
+  auto& chunk = part.chunks[column];
+  chunk.stored_bytes = chunk.decoded_bytes = 0;
+
+  if (map.dictionary && std::ranges::any_of(pages, &PageSpot::needs_dictionary)) {
+    auto const size = map.dictionary->end - map.dictionary->begin;
+    part.extents.push_back({.column = column, .offset = map.dictionary->begin, .size = size});
+    chunk.stored_bytes = size;
+    chunk.decoded_bytes = map.dictionary->decoded_bytes;
+  }
+  part.extents.push_back({.column = column,
+                          .first_ordinal = pages.front().ordinal,
+                          .offset = pages.front().begin,
+                          .size = pages.back().end - pages.front().begin,
+                          .first_row = pages.front().rows.begin - rows.begin,
+                          .rows = pages.back().rows.end - pages.front().rows.begin});
+  chunk.stored_bytes += part.extents.back().size;
+  for (auto const& page : pages) chunk.decoded_bytes += page.decoded_bytes;
+}
+
+}  // namespace
+
+std::vector<FragmentPlan> split_row_group(FragmentPlan whole, std::int64_t most_bytes,
+                                          ThreadPool& pool) {
+  std::vector<FragmentPlan> parts;
+  if (whole.rows == 0) return parts;
+  auto const wanted = parts_wanted(whole, most_bytes);
+  if (wanted <= 1) {
+    parts.push_back(std::move(whole));
+    return parts;
+  }
+
+  File const file{whole.footer->stamp};
+  std::vector<PageMap> maps(whole.extents.size());
+  pool.parallel_for(std::ssize(maps),
+                    [&](std::int64_t i) { maps[i] = map_pages(whole, whole.extents[i], file); });
+  auto const step = std::max({ceil_div(whole.rows, wanted), fewest_rows_per_part(maps, whole.rows),
+                              std::int64_t{tile_rows}});
+  for (std::int64_t begin = 0; begin < whole.rows; begin += step) {
+    RowRange const rows{.begin = begin, .end = std::min(whole.rows, begin + step)};
+    auto& part = parts.emplace_back(whole);
+    part.rows = rows.size();
+    part.extents.clear();
+    for (std::size_t i = 0; i < maps.size(); ++i) {
+      add_column(part, rows, whole.extents[i].column, maps[i]);
+    }
+  }
+  return parts;
+}
+
+}  // namespace headrace::pq

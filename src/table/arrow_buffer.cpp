@@ -1,0 +1,125 @@
+#include "table/arrow_buffer.hpp"
+
+#include <arrow/array/data.h>
+#include <arrow/buffer.h>
+#include <arrow/device.h>
+
+#include <utility>
+#include <vector>
+
+#include "core/team.hpp"
+#include "io/transfer.hpp"
+
+namespace headrace {
+namespace {
+
+/// pyarrow's wheels lack Arrow's CUDA library. Exporting needs only a device's type and number.
+class GpuMemory final : public arrow::MemoryManager {
+ public:
+  explicit GpuMemory(std::shared_ptr<arrow::Device> const& device) : MemoryManager{device} {}
+
+  arrow::Result<std::shared_ptr<arrow::io::RandomAccessFile>> GetBufferReader(
+      std::shared_ptr<arrow::Buffer> /*buffer*/) override {
+    return refusal();
+  }
+  arrow::Result<std::shared_ptr<arrow::io::OutputStream>> GetBufferWriter(
+      std::shared_ptr<arrow::Buffer> /*buffer*/) override {
+    return refusal();
+  }
+  arrow::Result<std::unique_ptr<arrow::Buffer>> AllocateBuffer(std::int64_t /*size*/) override {
+    return refusal();
+  }
+
+ private:
+  static arrow::Status refusal() {
+    return arrow::Status::NotImplemented("this is GPU memory: call to_host() first");
+  }
+};
+
+class Gpu final : public arrow::Device {
+ public:
+  explicit Gpu(headrace::Device device) : device_{device} {}
+
+  [[nodiscard]] char const* type_name() const override { return "headrace::Gpu"; }
+  [[nodiscard]] std::string ToString() const override { return device_.name(); }
+  [[nodiscard]] std::int64_t device_id() const override { return device_.ordinal(); }
+  [[nodiscard]] arrow::DeviceAllocationType device_type() const override {
+    return arrow::DeviceAllocationType::kCUDA;
+  }
+  [[nodiscard]] bool Equals(arrow::Device const& other) const override {
+    return other.device_type() == device_type() && other.device_id() == device_id();
+  }
+  std::shared_ptr<arrow::MemoryManager> default_memory_manager() override {
+    return std::make_shared<GpuMemory>(shared_from_this());
+  }
+
+ private:
+  headrace::Device device_;
+};
+
+class OwningBuffer final : public arrow::Buffer {
+ public:
+  OwningBuffer(headrace::Buffer const& buffer, std::shared_ptr<arrow::MemoryManager> manager)
+      : arrow::Buffer{buffer.data(), buffer.size, std::move(manager)}, owner_{buffer.memory} {}
+
+ private:
+  std::shared_ptr<void> owner_;
+};
+
+using BufferSlots = std::vector<std::shared_ptr<arrow::Buffer>*>;
+
+/// Copies the tree of arrays but not its buffers, whose places it lists.
+std::shared_ptr<arrow::ArrayData> clone_tree(arrow::ArrayData const& array, BufferSlots& slots) {
+  auto clone = array.Copy();
+  // Arrow counts lazily, which it could not do on the GPU.
+  clone->null_count = array.GetNullCount();
+  for (auto& buffer : clone->buffers) {
+    if (buffer) slots.push_back(&buffer);
+  }
+  for (auto& child : clone->child_data) child = clone_tree(*child, slots);
+  if (clone->dictionary) clone->dictionary = clone_tree(*clone->dictionary, slots);
+  return clone;
+}
+
+}  // namespace
+
+std::int64_t BlockLayout::add(std::int64_t bytes) {
+  constexpr std::int64_t alignment = 256;
+  return std::exchange(bytes_, bytes_ + round_up(std::max<std::int64_t>(bytes, 1), alignment));
+}
+
+std::shared_ptr<arrow::Buffer> as_arrow_buffer(Buffer const& buffer, Device device) {
+  return std::make_shared<OwningBuffer>(
+      buffer, device.is_cuda() ? std::make_shared<Gpu>(device)->default_memory_manager()
+                               : arrow::default_cpu_memory_manager());
+}
+
+arrow::ArrayDataVector copy_arrays(arrow::ArrayDataVector const& arrays, Device from, Device to,
+                                   Allocator& allocator, ThreadPool& pool) {
+  if (arrays.empty()) return {};
+  BufferSlots slots;
+  arrow::ArrayDataVector copies;
+  for (auto const& array : arrays) copies.push_back(clone_tree(*array, slots));
+
+  BlockLayout layout;
+  std::vector<std::int64_t> offsets;
+  for (auto const* slot : slots) offsets.push_back(layout.add((*slot)->size()));
+  auto const block = allocator.result(layout.bytes());
+
+  std::vector<Transfer> transfers;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    auto const place = block.slice(offsets[i], (*slots[i])->size());
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): data() is null for GPU buffers.
+    auto const* source = reinterpret_cast<void const*>((*slots[i])->address());
+    transfers.push_back({.to = place.data(), .from = source, .bytes = place.size});
+    *slots[i] = as_arrow_buffer(place, to);
+  }
+  if (to.is_cuda()) {
+    upload(transfers, to, pool);
+  } else {
+    download(transfers, from, pool);
+  }
+  return copies;
+}
+
+}  // namespace headrace

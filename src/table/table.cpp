@@ -1,0 +1,94 @@
+#include "headrace/table.hpp"
+
+#include <arrow/array.h>
+#include <arrow/c/abi.h>
+#include <arrow/c/bridge.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include "core/status.hpp"
+#include "core/text.hpp"
+#include "table/arrow_buffer.hpp"
+
+namespace headrace {
+namespace {
+
+arrow::ArrayDataVector copy_to_host(arrow::ArrayDataVector const& arrays, Device device) {
+  if (!device.is_cuda()) return arrays;
+  cuda::DeviceScope const scope{device};
+  // Another library may have queued writes to memory that it was lent.
+  cuda::synchronize_device();
+  Allocator allocator{Device{}};
+  ThreadPool pool{usable_cores(), device};
+  return copy_arrays(arrays, device, Device{}, allocator, pool);
+}
+
+arrow::DeviceAllocationType arrow_device_type(Device device) {
+  return device.is_cuda() ? arrow::DeviceAllocationType::kCUDA : arrow::DeviceAllocationType::kCPU;
+}
+
+/// Arrow goes by the buffers, and takes an array without any to be on the CPU.
+void set_device(ArrowDeviceArray* array, Device device) {
+  array->device_type = static_cast<ArrowDeviceType>(arrow_device_type(device));
+  array->device_id = device.ordinal();
+}
+
+}  // namespace
+
+Column Column::to_host() const {
+  return {.field = field, .data = copy_to_host({data}, device).front(), .device = {}};
+}
+
+Tensor Column::as_tensor() const {
+  auto const id = field->type()->id();
+  if (!arrow::is_integer(id) && !arrow::is_floating(id)) {
+    throw UsageError{text("column ", in_quotes(field->name()), " is ", *field->type(),
+                          ", which a tensor cannot hold; use the Arrow interface")};
+  }
+  if (data->GetNullCount() > 0) {
+    throw UsageError{text("column ", in_quotes(field->name()), " has nulls, which a tensor cannot",
+                          " hold; use to_matrix, which makes them NaN, or the Arrow interface")};
+  }
+  auto const integer_kind =
+      arrow::is_signed_integer(id) ? NumberKind::signed_integer : NumberKind::unsigned_integer;
+  DType const dtype{.kind = arrow::is_floating(id) ? NumberKind::floating : integer_kind,
+                    .bytes = field->type()->byte_width()};
+  auto const& values = data->buffers[1];
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): data() is null for GPU buffers.
+  auto* first = reinterpret_cast<std::uint8_t*>(values->address()) + data->offset * dtype.bytes;
+  return {.data = {values, first}, .shape = {data->length}, .dtype = dtype, .device = device};
+}
+
+void Column::export_to(ArrowSchema* schema, ArrowDeviceArray* array) const {
+  check(arrow::ExportField(*field, schema));
+  check(arrow::ExportDeviceArray(*arrow::MakeArray(data), nullptr, array));
+  set_device(array, device);
+}
+
+std::int64_t Table::num_rows() const { return batch->num_rows(); }
+
+Column Table::column(std::string const& name) const {
+  auto const& schema = *batch->schema();
+  auto const index = schema.GetFieldIndex(name);
+  if (index < 0) throw_unknown_column(name, schema.field_names());
+  return {.field = schema.field(index), .data = batch->column_data(index), .device = device};
+}
+
+Table Table::to_host() const {
+  return {.batch = arrow::RecordBatch::Make(batch->schema(), num_rows(),
+                                            copy_to_host(batch->column_data(), device)),
+          .device = {}};
+}
+
+void Table::export_to(ArrowSchema* schema, ArrowDeviceArray* array) const {
+  check(arrow::ExportDeviceRecordBatch(*batch, nullptr, array, schema));
+  set_device(array, device);
+}
+
+void Table::export_to(ArrowDeviceArrayStream* stream) const {
+  auto const reader =
+      unwrap(arrow::RecordBatchReader::Make({batch}, batch->schema(), arrow_device_type(device)));
+  check(arrow::ExportDeviceRecordBatchReader(reader, stream));
+}
+
+}  // namespace headrace

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "headrace/xgboost.hpp"
+
+namespace headrace::xgboost {
+
+/// The part of XGBoost's C interface that we call. Its wheels ship no header.
+struct Api {
+  explicit Api(std::string const& path);
+
+  /// Throws XGBoost's message if a call has failed.
+  void check(int status) const;
+
+  using Reset = void(void* iterator);
+  using Next = int(void* iterator);
+  using SetData = int(MatrixHandle proxy, char const* array);
+  using Predict = int(BoosterHandle booster, char const* array, char const* config,
+                      MatrixHandle proxy, std::uint64_t const** shape, std::uint64_t* dimensions,
+                      float const** scores);
+
+  char const* (*last_error)() = nullptr;
+  int (*create_proxy)(MatrixHandle* out) = nullptr;
+  int (*free_matrix)(MatrixHandle matrix) = nullptr;
+  int (*set_info)(MatrixHandle matrix, char const* field, char const* array) = nullptr;
+  int (*create_quantile_matrix)(void* iterator, MatrixHandle proxy, MatrixHandle reference,
+                                Reset* reset, Next* next, char const* config,
+                                MatrixHandle* out) = nullptr;
+  SetData* set_host_data = nullptr;
+  SetData* set_gpu_data = nullptr;
+  Predict* predict_host_data = nullptr;
+  Predict* predict_gpu_data = nullptr;
+};
+
+using OwnedMatrix = std::unique_ptr<void, int (*)(MatrixHandle)>;
+
+/// Describes row-major float32 values that are ready, on either device.
+std::string array_interface(void const* values, std::int64_t rows, std::int64_t columns);
+
+/// XGBoost reads GPU batches on this thread's default stream, and returns before it is done.
+void wait_for_xgboost(Device device);
+
+}  // namespace headrace::xgboost

@@ -1,0 +1,62 @@
+#include "xgboost/feed.hpp"
+
+#include <exception>
+#include <string>
+
+namespace headrace::xgboost {
+namespace {
+
+/// XGBoost's callbacks cannot fail, so a failure ends the data and is thrown afterwards.
+struct Iterator {
+  Api const* api;
+  Feed const* feed;
+  MatrixHandle proxy;
+  bool at_start = true;
+  std::exception_ptr failure;
+
+  bool advance() {
+    wait_for_xgboost(feed->device);
+    // Not on reset, which also follows the last pass.
+    if (std::exchange(at_start, false)) feed->restart();
+    auto const batch = feed->next();
+    if (!batch) return false;
+    auto* const set_data = feed->device.is_cuda() ? api->set_gpu_data : api->set_host_data;
+    api->check(set_data(proxy, array_interface(batch->values, batch->rows, batch->columns).c_str()));
+    return true;
+  }
+};
+
+void reset(void* handle) { static_cast<Iterator*>(handle)->at_start = true; }
+
+int next(void* handle) {
+  auto& iterator = *static_cast<Iterator*>(handle);
+  try {
+    return !iterator.failure && iterator.advance() ? 1 : 0;
+  } catch (...) {
+    iterator.failure = std::current_exception();
+    return 0;
+  }
+}
+
+}  // namespace
+
+OwnedMatrix build_matrix(Api const& api, Feed const& feed, MatrixHandle reference, int max_bin,
+                         int threads) {
+  MatrixHandle handle = nullptr;
+  api.check(api.create_proxy(&handle));
+  OwnedMatrix const proxy{handle, api.free_matrix};
+  Iterator iterator{.api = &api, .feed = &feed, .proxy = proxy.get(), .failure = nullptr};
+
+  auto const config = R"({"missing":NaN,"nthread":)" + std::to_string(threads) + R"(,"max_bin":)" +
+                      std::to_string(max_bin) + "}";
+  handle = nullptr;
+  auto const status = api.create_quantile_matrix(&iterator, proxy.get(), reference, reset, next,
+                                                 config.c_str(), &handle);
+  OwnedMatrix matrix{handle, api.free_matrix};
+  if (iterator.failure) std::rethrow_exception(iterator.failure);
+  api.check(status);
+  wait_for_xgboost(feed.device);
+  return matrix;
+}
+
+}  // namespace headrace::xgboost

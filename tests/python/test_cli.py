@@ -1,0 +1,102 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xgboost as xgb
+
+COMMAND = [sys.executable, "-m", "headrace"]
+IDS = [2**63 - 1, None, *range(998)]
+
+
+@pytest.fixture
+def headrace(tmp_path, write):
+    for name, seed in (("train_0.pq", 0), ("train_1.pq", 1), ("test.pq", 2)):
+        x = np.random.default_rng(seed).random(1000)
+        write({"user": pa.array(IDS), "name": ["[/b]"] * 1000, "x": x, "clicks": x > 0.7}, name)
+
+    def run(line, succeeds=True):
+        done = subprocess.run([*COMMAND, *line.split()], cwd=tmp_path, capture_output=True, text=True)
+        assert (done.returncode == 0) == succeeds, done.stderr
+        return done
+
+    return run
+
+
+TRAIN = "train train_*.pq --label clicks --drop user,name"
+
+
+def test_train_then_predict(headrace, tmp_path, device):
+    done = headrace(
+        f"{TRAIN} --rounds 5 --valid test.pq -p max_depth=2 -p objective=binary:logistic "
+        f"-p eval_metric=map -p tree_method=gpu_hist --device {device} -o model.json"
+    )
+    for expected in ("1: x", "valid map", "route", "time: train", "peak memory"):
+        assert expected in done.stdout
+    assert 'note: tree_method="gpu_hist" is read as' in done.stderr
+
+    done = headrace(f"predict model.json test.pq --keep user,name --device {device} --json")
+    assert json.loads(done.stdout)["device"].startswith(device)
+    scores = pq.read_table(tmp_path / "scores.parquet")
+    assert scores.column_names == ["user", "name", "score"]
+    assert scores["user"].to_pylist() == IDS
+    x = pq.read_table(tmp_path / "test.pq", columns=["x"])
+    expected = xgb.Booster(model_file=tmp_path / "model.json").inplace_predict(x)
+    np.testing.assert_allclose(scores["score"], expected, rtol=1e-5)
+
+
+def test_inspect(headrace):
+    facts = json.loads(headrace("inspect train_*.pq --device cpu --json").stdout)
+    assert (facts["files"], facts["rows"], facts["matrix_bytes"]) == (2, 2000, 24_000)
+    assert facts["schema"] == {"user": "int64", "name": "large_string", "x": "double", "clicks": "bool"}
+    assert "Arrow on the host (utf8 type): name" in headrace("inspect test.pq --device cpu").stdout
+
+
+def test_demo(headrace, device):
+    facts = json.loads(headrace(f"demo --rows 8000 --device {device} --json").stdout)
+    assert (facts["rows"], len(facts["features"])) == (8000, 152)
+    assert len(facts["history"]["valid"]["aucpr"]) == 50
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train train_*.pq --label click", 'no column "click"'),
+        ("train train_*.pq --label clicks", '"name" (large_string)'),
+        (f"{TRAIN} -p max_depth", "NAME=VALUE"),
+        (f"{TRAIN} -o missing/model.json", "does not exist"),
+        (f"{TRAIN} -o train_0.pq", "would replace an input"),
+        ("predict train_0.pq test.pq", "not a whole XGBoost model"),
+    ],
+)
+def test_a_failure_is_one_message_and_leaves_no_file(headrace, tmp_path, line, message):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    done = headrace(f"{line} --device cpu", succeeds=False)
+    assert message in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_stops_it(headrace, tmp_path):
+    terminal, its_end = pty.openpty()
+    arguments = f"{TRAIN} --rounds 100000000 --device cpu".split()
+    environment = {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen([*COMMAND, *arguments], cwd=tmp_path, stderr=its_end, env=environment) as p:
+        os.close(its_end)
+        shown = b""
+        while b"Training" not in shown:
+            shown += os.read(terminal, 4096)
+        p.send_signal(signal.SIGINT)
+        with pytest.raises(OSError, match="Input/output"):  # The terminal has closed.
+            while True:
+                shown += os.read(terminal, 4096)
+        assert p.wait() == 130
+    os.close(terminal)
+    assert b"Traceback" not in shown
+    assert not (tmp_path / "model.json").exists()
