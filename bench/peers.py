@@ -25,25 +25,30 @@ def polars_numpy(files: Sequence[Path], columns: list[str]) -> Any:
 
 
 def pyarrow_cupy(files: Sequence[Path], columns: list[str]) -> Any:
-    """A thread for each row group, so that reading and copying overlap."""
+    """Threads take a million rows each, so that reading and copying overlap."""
     import cupy
 
     footers = {file: pq.read_metadata(file) for file in files}
-    groups = [(file, i) for file in files for i in range(footers[file].num_row_groups)]
-    starts = [0, *accumulate(footers[file].row_group(i).num_rows for file, i in groups)]
+    parts = []
+    for file in files:
+        groups = footers[file].num_row_groups
+        step = max(1, 1_000_000 * groups // footers[file].num_rows)
+        parts += [(file, range(first, min(groups, first + step))) for first in range(0, groups, step)]
+    sizes = (sum(footers[file].row_group(i).num_rows for i in part) for file, part in parts)
+    starts = [0, *accumulate(sizes)]
     matrix = cupy.empty((starts[-1], len(columns)), cupy.float32)
 
     def load(number: int) -> None:
-        file, group = groups[number]
+        file, part = parts[number]
         reader = pq.ParquetFile(file, metadata=footers[file])
-        table = reader.read_row_group(group, columns, use_threads=len(groups) < CORES)
+        table = reader.read_row_groups(part, columns, use_threads=len(parts) < CORES)
         with cupy.cuda.Stream(non_blocking=True) as stream:
             for i, column in enumerate(table.columns):
                 matrix[starts[number] : starts[number + 1], i] = cupy.asarray(column.to_numpy())
             stream.synchronize()
 
     with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(load, range(len(groups))))
+        list(pool.map(load, range(len(parts))))
     return matrix
 
 

@@ -64,7 +64,7 @@ def main() -> None:
     table = ranker_table(args.rows)
     giant = pa.concat_tables([table] * args.files)
     cases = {name: (table, args.files, options) for name, options in SHAPES.items()}
-    cases["one row group in all"] = (giant, 1, {"row_group_size": len(giant)})
+    cases["one row group in all, plain"] = (giant, 1, {"row_group_size": len(giant), "use_dictionary": False})
     cases["one file of 1,000 rows"] = (table.slice(0, 1000), 1, {})
 
     with tempfile.TemporaryDirectory(prefix="headrace-bench-") as root, ThreadPoolExecutor() as pool:

@@ -41,7 +41,7 @@ std::shared_ptr<void> cuda::allocate_shareable(Device, std::int64_t) { absent();
 void launch_find_rejected(float const*, std::int64_t, Accepted, std::uint64_t*, cuda::Stream) {
   absent();
 }
-void pq::gpu::prepare_pages_async(FragmentView const&, cuda::Stream) { absent(); }
+void pq::gpu::prepare_pages_async(FragmentView const&, bool, cuda::Stream) { absent(); }
 void pq::gpu::write_matrix_async(FragmentView const&, RowRange, MatrixTarget, cuda::Stream) {
   absent();
 }

@@ -5,8 +5,8 @@
 
 namespace headrace {
 
-/// For destructors. They fail only once the GPU is lost or CUDA has shut down, when the caller
-/// has had that error already and the memory is gone anyway.
+/// For steps that only save time, and for destructors. Those fail only once the GPU is lost or
+/// CUDA has shut down, when the caller has had that error already.
 template <class Action>
 void ignoring_failure(Action&& action) noexcept {
   try {

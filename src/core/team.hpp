@@ -9,8 +9,10 @@
 
 #ifdef __CUDACC__
 #define HEADRACE_HD __host__ __device__ __forceinline__
+#define HEADRACE_HD_CALLED __host__ __device__ __noinline__ inline
 #else
 #define HEADRACE_HD inline
+#define HEADRACE_HD_CALLED inline
 #endif
 
 /// Gives a GPU thread several loads in flight. Host compilers choose for themselves.
@@ -27,6 +29,8 @@ struct Solo {
   HEADRACE_HD static constexpr int rank() { return 0; }
   HEADRACE_HD static constexpr int size() { return 1; }
   HEADRACE_HD static void sync() {}
+  HEADRACE_HD static bool all(bool holds) { return holds; }
+  HEADRACE_HD static std::uint32_t from_first(std::uint32_t value) { return value; }
 };
 
 #ifdef __CUDACC__
@@ -34,6 +38,8 @@ struct Warp {
   __device__ static int rank() { return static_cast<int>(threadIdx.x % 32); }
   HEADRACE_HD static constexpr int size() { return 32; }
   __device__ static void sync() { __syncwarp(); }
+  __device__ static bool all(bool holds) { return __all_sync(~0U, holds) != 0; }
+  __device__ static std::uint32_t from_first(std::uint32_t value) { return __shfl_sync(~0U, value, 0); }
 };
 
 template <int Threads>

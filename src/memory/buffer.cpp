@@ -46,6 +46,13 @@ Buffer Allocator::scratch(std::int64_t bytes, Queue const& queue) {
   return counted(std::move(memory), bytes);
 }
 
+void Allocator::reserve(std::int64_t bytes, Queue const& queue) const {
+  if (!device_.is_cuda() || bytes == 0) return;
+  // The size is an estimate from footers; an allocation that is really needed will say if it fails.
+  ignoring_failure([&] { cuda::allocate_pooled(device_, bytes, queue.stream()); });
+  queue.synchronize();
+}
+
 Buffer Allocator::result(std::int64_t bytes) {
   constexpr std::int64_t huge_page_worth = 4 << 20;
   // Consumers dislike null pointers, also for empty arrays.

@@ -45,6 +45,9 @@ class Allocator {
     return buffer;
   }
 
+  /// Grows the GPU's pool in one step. Growing it piecemeal would stall every reading thread.
+  void reserve(std::int64_t bytes, Queue const& queue) const;
+
   /// Memory for a result. It is never recycled, so it can be lent to other libraries.
   Buffer result(std::int64_t bytes);
 

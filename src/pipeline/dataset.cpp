@@ -2,7 +2,6 @@
 
 #include <arrow/type.h>
 
-#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -40,6 +39,7 @@ Table Dataset::to_table(ColumnNames const& columns, Options const& options) cons
   auto const budget = run.budget(0);
   auto const plan = make_plan(*this, fields, Form::table, budget, run);
 
+  run.allocator().reserve(plan->working_bytes(budget.window), run.queue());
   Run::Timer const timer{run, "decode"};
   Loader loader{*plan, budget.window, nullptr, "Loading", run};
   std::int64_t row = 0;
@@ -59,14 +59,10 @@ Estimate Dataset::estimate(ColumnNames const& columns, Options const& options) c
   Run run{options};
   auto const budget = run.budget(0);
   auto const plan = make_plan(*this, schema(columns), Form::table, budget, run);
-  Estimate estimate{.routes = plan->routes(), .fragments = std::ssize(plan->fragments())};
-  std::int64_t largest = 0;
-  for (auto const& fragment : plan->fragments()) {
-    estimate.stored_bytes += fragment.stored_bytes;
-    estimate.working_bytes += fragment.working_bytes;
-    largest = std::max(largest, fragment.working_bytes);
-  }
-  estimate.working_bytes = std::max(largest, std::min(estimate.working_bytes, budget.window));
+  Estimate estimate{.routes = plan->routes(),
+                    .fragments = std::ssize(plan->fragments()),
+                    .working_bytes = plan->working_bytes(budget.window)};
+  for (auto const& fragment : plan->fragments()) estimate.stored_bytes += fragment.stored_bytes;
   return estimate;
 }
 

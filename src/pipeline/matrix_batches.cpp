@@ -13,9 +13,11 @@ namespace {
 
 constexpr std::int64_t value_bytes = sizeof(float);
 
-std::int64_t rows_per_batch(std::int64_t batch_bytes, std::int64_t rows, std::int64_t columns) {
+/// Whole rows, and at least one.
+std::int64_t batch_bytes(std::int64_t budget, std::int64_t rows, std::int64_t columns) {
   if (columns == 0) throw UsageError{"there are no feature columns"};
-  return std::max<std::int64_t>(std::min(batch_bytes / (columns * value_bytes), rows), 1);
+  auto const row_bytes = columns * value_bytes;
+  return std::max<std::int64_t>(std::min(budget / row_bytes, rows), 1) * row_bytes;
 }
 
 }  // namespace
@@ -28,12 +30,30 @@ MatrixBatches::MatrixBatches(Dataset data, ColumnNames columns, std::int64_t res
       budget_{run.budget(reserved)},
       plan_{make_plan(data_, matrix_schema(data_, columns_), Form::matrix, budget_, run)},
       store_{replayed ? budget_.store : 0},
-      batch_rows_{rows_per_batch(budget_.batch, rows(), this->columns())},
-      values_{run.allocator().scratch(batch_rows_ * this->columns() * value_bytes, run.queue())} {}
+      values_{run.allocator().scratch(batch_bytes(budget_.batch, rows(), this->columns()),
+                                      run.queue())} {
+  run.allocator().reserve(plan_->working_bytes(budget_.window, replayed ? budget_.store : 0),
+                          run.queue());
+}
 
 void MatrixBatches::begin_pass(std::string task, Order order) {
+  begin_pass(*plan_, &store_, columns_, std::move(task), order);
+}
+
+void MatrixBatches::begin_pass(std::string task, Order order, std::span<int const> columns) {
+  if (columns.size() == columns_.size()) return begin_pass(std::move(task), order);
+  ColumnNames names;
+  for (auto const column : columns) names.push_back(columns_[column]);
+  auto plan = make_plan(data_, data_.schema(names), Form::matrix, budget_, *run_);
+  begin_pass(*plan, nullptr, std::move(names), std::move(task), order);
+  partial_plan_ = std::move(plan);
+}
+
+void MatrixBatches::begin_pass(Plan const& plan, PieceStore* store, ColumnNames columns,
+                               std::string task, Order order) {
   piece_.reset();
-  loader_ = std::make_unique<Loader>(*plan_, budget_.window, &store_, std::move(task), *run_);
+  loader_ = std::make_unique<Loader>(plan, budget_.window, store, std::move(task), *run_);
+  pass_columns_ = std::move(columns);
   order_ = order;
   row_ = 0;
 }
@@ -45,10 +65,11 @@ std::optional<Batch> MatrixBatches::next() {
     return std::nullopt;
   }
   Run::Timer const timer{*run_, "decode"};
+  auto const width = std::ssize(pass_columns_);
   Batch const batch{.values = values_.data<float>(),
                     .first_row = row_,
-                    .rows = std::min(batch_rows_, rows() - row_),
-                    .columns = columns()};
+                    .rows = std::min(values_.size / (width * value_bytes), rows() - row_),
+                    .columns = width};
   bool const by_row = order_ == Order::by_row;
   MatrixTarget const target{.data = values_.data(),
                             .value_bytes = value_bytes,
@@ -77,12 +98,12 @@ void MatrixBatches::reject_infinity(Batch const& batch) {
   if (at >= 0) {
     bool const by_row = order_ == Order::by_row;
     auto const row = batch.first_row + (by_row ? at / batch.columns : at % batch.rows);
-    auto const& column = columns_[by_row ? at % batch.columns : at / batch.rows];
+    auto const& column = pass_columns_[by_row ? at % batch.columns : at / batch.rows];
     throw DataError{text(data_.source().locate(column, row),
                          ": the value is infinite or too large for float32; make it null, or drop "
                          "the column")};
   }
-  rows_screened_ = row_;
+  if (batch.columns == columns()) rows_screened_ = row_;
 }
 
 }  // namespace headrace

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "headrace/dataset.hpp"
@@ -33,10 +34,14 @@ class MatrixBatches {
 
   /// Nothing is read until a batch is asked for.
   void begin_pass(std::string task, Order order);
+  /// A pass over only these columns, in ascending order, which reads their bytes alone.
+  void begin_pass(std::string task, Order order, std::span<int const> columns);
   /// Work that reads the previous batch must have finished.
   std::optional<Batch> next();
 
  private:
+  void begin_pass(Plan const& plan, PieceStore* store, ColumnNames columns, std::string task,
+                  Order order);
   void reject_infinity(Batch const& batch);
 
   Dataset data_;
@@ -45,10 +50,12 @@ class MatrixBatches {
   Budget budget_;
   std::unique_ptr<Plan const> plan_;
   PieceStore store_;
-  std::int64_t batch_rows_;
   Buffer values_;
   std::int64_t rows_screened_ = 0;
 
+  // The current pass.
+  std::unique_ptr<Plan const> partial_plan_;
+  ColumnNames pass_columns_;
   Order order_ = Order::by_row;
   std::unique_ptr<Loader> loader_;
   std::shared_ptr<Piece const> piece_;

@@ -27,7 +27,7 @@ int thread_count(Options const& options) {
 Budget gpu_budget(std::int64_t total) {
   Budget budget;
   budget.batch = std::min(total / 8, 1024 * mebibyte);
-  budget.window = std::min(total - budget.batch, 3072 * mebibyte);
+  budget.window = std::min(total - budget.batch, 6144 * mebibyte);
   // Two at least must fit, for one to be read while the other is decoded.
   budget.fragment = std::min(budget.window / 2, 1024 * mebibyte);
   budget.store = total - budget.batch - budget.window;

@@ -4,6 +4,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -46,6 +47,7 @@ struct Fragment {
   std::int64_t rows = 0;
   std::int64_t stored_bytes = 0;
   std::int64_t working_bytes = 0;  ///< The memory that its Load is expected to need.
+  std::int64_t piece_bytes = 0;  ///< The part of that which its Piece goes on holding.
 };
 
 /// How some columns of a source will be read. No fragment is empty.
@@ -57,6 +59,18 @@ class Plan {
   [[nodiscard]] virtual std::vector<Route> routes() const = 0;
   /// May be called again for the same fragment.
   virtual std::unique_ptr<Load> load(std::size_t fragment, Run& run) const = 0;
+
+  /// About the most memory that a pass takes, with this window and a Store of this size.
+  [[nodiscard]] std::int64_t working_bytes(std::int64_t window, std::int64_t store = 0) const {
+    std::int64_t all = 0;
+    std::int64_t kept = 0;
+    for (auto const& fragment : fragments()) {
+      all += fragment.working_bytes;
+      kept += fragment.piece_bytes;
+      window = std::max(window, fragment.working_bytes);
+    }
+    return std::min(all, window + std::min(kept, store));
+  }
 };
 
 enum class Form : std::uint8_t { table, matrix };

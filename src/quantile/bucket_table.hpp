@@ -2,11 +2,13 @@
 
 // A hash table of buckets that one team fills with a column's values.
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 
 #include "core/team.hpp"
 #include "quantile/key.hpp"
+#include "table/targets.hpp"
 
 namespace headrace::quantile {
 
@@ -37,10 +39,13 @@ struct TableInput {
   std::uint32_t parts = 1;
   std::uint32_t limit = 0;  ///< The most buckets that a table keeps: a power of two.
 
+  [[nodiscard]] HEADRACE_HD std::uint64_t weight_of(std::int64_t row) const {
+    return weights == nullptr ? 1 : static_cast<std::uint64_t>(ceil(weights[row] * weight_scale));
+  }
   [[nodiscard]] HEADRACE_HD std::uint32_t slot_count() const { return 2 * limit; }
   /// Between checks a table may take in this many values beyond its limit.
   [[nodiscard]] HEADRACE_HD std::uint32_t step() const { return limit / 2; }
-  [[nodiscard]] HEADRACE_HD std::uint32_t spare_count() const { return limit + step(); }
+  [[nodiscard]] HEADRACE_HD std::uint32_t spare_count() const { return limit + step() + 1; }
 };
 
 /// Returns the former value. A CPU team is one thread, and needs no atomics.
@@ -86,35 +91,53 @@ HEADRACE_HD bool try_add(Slot& slot, Slot added, std::uint32_t shift, std::uint3
   return true;
 }
 
-HEADRACE_HD void add(Slot* slots, std::uint32_t slot_count, Slot added, std::uint32_t shift,
-                     std::uint32_t& filled) {
-  constexpr std::uint32_t golden = 0x9E3779B1U;
-  auto const prefix = added.high >> shift;
-  // Neighbouring buckets get neighbouring slots, so that smooth data collides little.
-  auto at = prefix + (((prefix >> 13) * golden) >> 8);
-  while (!try_add(slots[at & (slot_count - 1)], added, shift, filled)) {
-    at += ((prefix * golden) >> 8) | 1;
+/// Where the buckets of one shift go.
+struct Slots {
+  Slot* slots;
+  std::uint32_t count;
+  std::uint32_t shift;
+
+  [[nodiscard]] HEADRACE_HD std::uint32_t scatter(std::uint32_t key) const {
+    constexpr std::uint32_t golden_ratio = 0x9E3779B1U;
+    return ((key >> shift) * golden_ratio) >> (32 - count_ones(count - 1));
   }
-}
+
+  /// Wide buckets lie side by side, each sign in its half, so that smooth data does not collide.
+  [[nodiscard]] HEADRACE_HD std::uint32_t home(std::uint32_t key) const {
+    auto const in_order = ((key >> shift) + (key >> 31) * (count / 2)) & (count - 1);
+    return shift < wide_shift ? scatter(key) : in_order;
+  }
+
+  HEADRACE_HD void add(std::uint32_t at, Slot added, std::uint32_t& filled) const {
+    while (!try_add(slots[at], added, shift, filled)) [[unlikely]] {
+      at = (at + (scatter(~added.high) | 1)) & (count - 1);
+    }
+  }
+};
 
 template <class Team>
-HEADRACE_HD void coarsen(BucketTable& table, std::uint32_t slot_count, std::uint32_t shift,
-                         Slot* spare) {
+HEADRACE_HD void coarsen(BucketTable& table, Slots const coarser, Slot* spare) {
   auto const count = settled<Team>(table.filled);
   auto const restart_count = [&] {
     if (Team::rank() == 0) table.filled = 0;
     Team::sync();
   };
   restart_count();
-  for (std::uint32_t i = Team::rank(); i < slot_count; i += Team::size()) {
-    if (table.slots[i].high == 0) continue;
-    spare[count_one(table.filled)] = table.slots[i];
+  for (std::uint32_t i = Team::rank(); i < coarser.count; i += Team::size()) {
+    auto const slot = table.slots[i];
     table.slots[i] = {};
+    if constexpr (Team::size() == 1) {
+      // Without a branch, which would be mispredicted every other time.
+      spare[table.filled] = slot;
+      table.filled += slot.high != 0 ? 1 : 0;
+    } else if (slot.high != 0) {
+      spare[count_one(table.filled)] = slot;
+    }
   }
   Team::sync();
   restart_count();
   for (std::uint32_t i = Team::rank(); i < count; i += Team::size()) {
-    add(table.slots, slot_count, spare[i], shift, table.filled);
+    coarser.add(coarser.home(spare[i].high), spare[i], table.filled);
   }
 }
 
@@ -127,34 +150,58 @@ HEADRACE_HD bool within(KeyRange const* ranges, std::uint32_t count, std::uint32
   return ranges->low <= key && key <= ranges->high;
 }
 
+/// Takes the rows in groups, so that the loads of one group are all under way together.
+template <class Team>
+HEADRACE_HD void add_rows(BucketTable const& table, Slots const slots, TableInput const& input,
+                          RowRange rows, std::uint32_t& filled) {
+  constexpr int group = Team::size() == 1 ? 64 : 4;
+  auto const* values = input.values + table.column * input.rows;
+  std::array<std::uint32_t, group> keys{};
+  std::array<std::uint32_t, group> homes{};
+  for (auto first = rows.begin + Team::rank(); first < rows.end; first += group * Team::size()) {
+    auto const read = [&](int i) {
+      auto const value = values[first + i * Team::size()];
+      keys[i] = key_of(value) & (value == value ? ~0U : 0U);
+    };
+    if (first + (group - 1) * Team::size() < rows.end) {
+      for (int i = 0; i < group; ++i) read(i);
+    } else {
+      for (int i = 0; i < group; ++i) {
+        keys[i] = 0;
+        if (first + i * Team::size() < rows.end) read(i);
+      }
+    }
+    if (table.range_count > 0) {
+      for (auto& key : keys) key = within(table.ranges, table.range_count, key) ? key : 0;
+    }
+    for (int i = 0; i < group; ++i) homes[i] = slots.home(keys[i]);
+#ifndef __CUDA_ARCH__
+    for (auto const home : homes) __builtin_prefetch(slots.slots + home, 1);
+#endif
+    for (int i = 0; i < group; ++i) {
+      if (keys[i] == 0) continue;
+      auto const weight = input.weight_of(first + i * Team::size());
+      slots.add(homes[i], {.high = keys[i], .inverted_low = ~keys[i], .weight = weight}, filled);
+    }
+  }
+}
+
 /// `spare` has room for `input.spare_count()` slots.
 template <class Team>
-HEADRACE_HD void absorb(BucketTable& table, TableInput const& input, Slot* spare) {
-  BucketTable const fixed = table;
-  auto shift = fixed.shift;
-  auto const* values = input.values + fixed.column * input.rows;
-  auto const end = input.rows * (fixed.part + 1) / input.parts;
-  for (auto first = input.rows * fixed.part / input.parts; first < end; first += input.step()) {
-    auto const stop = lesser<std::int64_t>(end, first + input.step());
-    for (auto row = first + Team::rank(); row < stop; row += Team::size()) {
-      auto const value = values[row];
-      if (value != value) continue;
-      auto const key = key_of(value);
-      if (fixed.range_count > 0 && !within(fixed.ranges, fixed.range_count, key)) continue;
-      auto const weight =
-          input.weights == nullptr
-              ? 1
-              : static_cast<std::uint64_t>(ceil(input.weights[row] * input.weight_scale));
-      add(fixed.slots, input.slot_count(), {.high = key, .inverted_low = ~key, .weight = weight},
-          shift, table.filled);
-    }
+HEADRACE_HD void absorb(BucketTable& table, TableInput const input, Slot* spare) {
+  BucketTable const before = table;
+  Slots slots{.slots = before.slots, .count = input.slot_count(), .shift = before.shift};
+  auto const end = input.rows * (before.part + 1) / input.parts;
+  for (auto row = input.rows * before.part / input.parts; row < end; row += input.step()) {
+    RowRange const rows{.begin = row, .end = lesser<std::int64_t>(end, row + input.step())};
+    add_rows<Team>(before, slots, input, rows, table.filled);
     while (settled<Team>(table.filled) > input.limit) {
-      shift = next_shift(shift);
-      coarsen<Team>(table, input.slot_count(), shift, spare);
+      slots.shift = next_shift(slots.shift);
+      coarsen<Team>(table, slots, spare);
     }
   }
   Team::sync();
-  if (Team::rank() == 0) table.shift = shift;
+  if (Team::rank() == 0) table.shift = slots.shift;
 }
 
 }  // namespace headrace::quantile

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <span>
+#include <utility>
 
 #include "quantile/sketch.hpp"
 
@@ -52,21 +54,23 @@ std::vector<std::vector<float>> compute_cuts(MatrixBatches& batches,
   auto const integer_weights = weights ? as_integers(*weights) : Weights{};
   std::vector<std::vector<Bucket>> buckets(batches.columns());
   std::vector<std::vector<float>> cuts(batches.columns());
-  std::vector<Subject> subjects(batches.columns());
-  for (int column = 0; auto& subject : subjects) subject.column = column++;
+  std::vector<KeyRanges> ranges(batches.columns());
+  std::vector<int> open(batches.columns());
+  std::iota(open.begin(), open.end(), 0);
 
-  for (char const* task = "Finding cut points"; !subjects.empty(); task = "Refining cut points") {
-    Sketch sketch{subjects, limit, integer_weights, run};
-    batches.begin_pass(task, Order::by_column);
+  for (char const* task = "Finding cut points"; !open.empty(); task = "Refining cut points") {
+    Sketch sketch{ranges, limit, integer_weights, run};
+    batches.begin_pass(task, Order::by_column, open);
     while (auto const batch = batches.next()) sketch.add(*batch);
     auto summaries = sketch.finish();
-    run.pool().parallel_for(std::ssize(subjects), [&](std::int64_t i) {
-      auto& [column, ranges] = subjects[i];
-      refine(buckets[column], ranges, std::exchange(summaries[i].buckets, {}));
-      ranges = coarse_buckets(buckets[column], max_bin);
-      if (ranges.empty()) cuts[column] = choose_cuts(std::exchange(buckets[column], {}), max_bin);
+    run.pool().parallel_for(std::ssize(open), [&](std::int64_t i) {
+      auto& own = buckets[open[i]];
+      refine(own, ranges[i], std::exchange(summaries[i].buckets, {}));
+      ranges[i] = coarse_buckets(own, max_bin);
+      if (ranges[i].empty()) cuts[std::exchange(open[i], -1)] = choose_cuts(std::exchange(own, {}), max_bin);
     });
-    std::erase_if(subjects, [](Subject const& subject) { return subject.ranges.empty(); });
+    std::erase(open, -1);
+    std::erase_if(ranges, [](KeyRanges const& own) { return own.empty(); });
   }
   return cuts;
 }

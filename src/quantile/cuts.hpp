@@ -8,8 +8,8 @@
 
 namespace headrace::quantile {
 
-/// For each column, what `choose_cuts` gives. One pass suffices unless a column has a dense
-/// cluster among widely spread values, whose buckets further passes then divide.
+/// For each column, what `choose_cuts` gives. Where a frequent value or a dense cluster shares
+/// its bucket with other values, further passes over those columns alone divide the bucket.
 /// `weights` are finite, not negative, and on the run's device.
 std::vector<std::vector<float>> compute_cuts(MatrixBatches& batches,
                                              std::optional<Tensor> const& weights, int max_bin,

@@ -46,13 +46,13 @@ Summary read_summary(BucketTable const& table, std::uint32_t slot_count, Run& ru
 
 }  // namespace
 
-Sketch::Sketch(std::span<Subject const> subjects, std::uint32_t limit, Weights weights, Run& run)
+Sketch::Sketch(std::span<KeyRanges const> columns, std::uint32_t limit, Weights weights, Run& run)
     : run_{&run},
       weights_{weights},
       input_{.weight_scale = weights.scale,
-             .parts = parts_per_column(std::ssize(subjects), limit, run),
+             .parts = parts_per_column(std::ssize(columns), limit, run),
              .limit = limit},
-      table_count_{std::ssize(subjects) * input_.parts} {
+      table_count_{std::ssize(columns) * input_.parts} {
   auto& allocator = run.allocator();
   auto const& queue = run.queue();
   slots_ = allocator.scratch(table_count_ * input_.slot_count() * slot_bytes, queue);
@@ -62,22 +62,20 @@ Sketch::Sketch(std::span<Subject const> subjects, std::uint32_t limit, Weights w
   }
 
   std::vector<KeyRange> ranges;
-  for (auto const& subject : subjects) {
-    ranges.insert(ranges.end(), subject.ranges.begin(), subject.ranges.end());
-  }
+  for (auto const& own : columns) ranges.insert(ranges.end(), own.begin(), own.end());
   ranges_ = allocator.scratch_copy<KeyRange>(ranges, queue);
 
   std::vector<BucketTable> tables;
   auto const* next_ranges = ranges_.data<KeyRange>();
-  for (auto const& subject : subjects) {
+  for (int column = 0; column < std::ssize(columns); ++column) {
     for (std::uint32_t part = 0; part < input_.parts; ++part) {
       tables.push_back({.slots = slots_.data<Slot>() + tables.size() * input_.slot_count(),
                         .ranges = next_ranges,
-                        .range_count = static_cast<std::uint32_t>(subject.ranges.size()),
-                        .column = subject.column,
+                        .range_count = static_cast<std::uint32_t>(columns[column].size()),
+                        .column = column,
                         .part = part});
     }
-    next_ranges += subject.ranges.size();
+    next_ranges += columns[column].size();
   }
   tables_ = allocator.scratch_copy<BucketTable>(tables, queue);
 }

@@ -10,11 +10,8 @@
 
 namespace headrace::quantile {
 
-/// What to summarise of a column: its keys within the ranges, or all if there are none.
-struct Subject {
-  int column = 0;
-  std::vector<KeyRange> ranges;
-};
+/// The keys of a column that are to be summarised; all of them if this is empty.
+using KeyRanges = std::vector<KeyRange>;
 
 /// One weight for each row of the dataset, on the run's device.
 struct Weights {
@@ -26,12 +23,12 @@ struct Weights {
 class Sketch {
  public:
   /// `limit` is the most buckets in a summary: a power of two.
-  Sketch(std::span<Subject const> subjects, std::uint32_t limit, Weights weights, Run& run);
+  Sketch(std::span<KeyRanges const> columns, std::uint32_t limit, Weights weights, Run& run);
 
   /// The batch is in column order, and may be reused on return.
   void add(Batch const& batch);
 
-  /// One for each subject.
+  /// One for each column.
   std::vector<Summary> finish();
 
  private:

@@ -18,6 +18,7 @@ SHAPES = {
     "cluster": lambda rng, n: np.where(
         rng.random(n) < 0.5, 1 + rng.random(n) / 2000, rng.standard_cauchy(n) ** 5 % 1e30
     ),
+    "popular": lambda rng, n: rng.standard_normal(10**6)[(rng.random(n) ** 4 * 1e6).astype(int)],
     "counts": lambda rng, n: rng.geometric(0.002, n),
     "nulls": lambda rng, n: np.where(rng.random(n) < 0.6, np.nan, rng.random(n)),
 }

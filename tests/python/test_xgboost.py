@@ -19,7 +19,7 @@ def frame(rows, seed):
     a, b = rng.standard_normal((2, rows))
     count = rng.geometric(0.3, rows)
     often_null = np.where(rng.random(rows) < 0.4, np.nan, rng.random(rows))
-    signal = a * b + 0.3 * count - 2 + np.nan_to_num(often_null, nan=-1)
+    signal = a + np.sin(2 * b) + 0.3 * a * b + 0.3 * count - 2 + np.nan_to_num(often_null, nan=-1)
     return pd.DataFrame(
         {
             "id": np.arange(rows) + 2**53 + 1,

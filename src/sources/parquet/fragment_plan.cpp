@@ -207,9 +207,10 @@ Fragment FragmentPlan::summary() const {
   for (auto const& chunk : chunks) {
     if (chunk.path == Path::absent) continue;
     fragment.stored_bytes += chunk.stored_bytes;
-    fragment.working_bytes += chunk.decoded_bytes + checkpoint_bytes(rows) + validity_bytes(rows);
+    fragment.piece_bytes += chunk.decoded_bytes + checkpoint_bytes(rows) + validity_bytes(rows);
     if (chunk.path == Path::device_codec) fragment.working_bytes += chunk.stored_bytes;
   }
+  fragment.working_bytes += fragment.piece_bytes;
   return fragment;
 }
 
@@ -225,6 +226,8 @@ Codec device_codec(arrow::Compression::type codec) {
       return Codec::snappy;
     case arrow::Compression::LZ4:
       return Codec::lz4;
+    case arrow::Compression::ZSTD:
+      return Codec::zstd;
     default:
       return Codec::none;
   }

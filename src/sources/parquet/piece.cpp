@@ -3,7 +3,7 @@
 #include <arrow/array/util.h>
 #include <arrow/type.h>
 
-#include <cstring>
+#include <algorithm>
 #include <utility>
 
 #include "core/recycler.hpp"
@@ -62,7 +62,8 @@ ParquetPiece::ParquetPiece(FragmentPlan const& plan, std::span<PageSet const> se
     for (auto const& set : sets) {
       if (set.uploaded) cuda::wait_async(queue.stream(), set.uploaded);
     }
-    gpu::prepare_pages_async(view_, queue.stream());
+    bool const has_zstd = std::ranges::count(pages, Codec::zstd, &Page::codec) > 0;
+    gpu::prepare_pages_async(view_, has_zstd, queue.stream());
   } else {
     cpu::index_pages(view_, run.pool());
   }

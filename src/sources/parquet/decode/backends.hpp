@@ -25,7 +25,7 @@ void write_columns(FragmentView const& fragment, ColumnTarget* targets, std::int
 namespace gpu {
 
 /// Checks and decompresses the pages that have stored bytes, and indexes all.
-void prepare_pages_async(FragmentView const& fragment, cuda::Stream stream);
+void prepare_pages_async(FragmentView const& fragment, bool has_zstd, cuda::Stream stream);
 void write_matrix_async(FragmentView const& fragment, RowRange rows, MatrixTarget target,
                         cuda::Stream stream);
 void write_columns_async(FragmentView const& fragment, ColumnTarget* targets,

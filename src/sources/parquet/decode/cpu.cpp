@@ -11,8 +11,9 @@ namespace {
 /// A cache line of each row.
 constexpr int strip_columns = 16;
 
+/// The padding keeps a row's values out of each other's cache sets.
 template <class Out>
-using Strip = std::array<std::array<Out, tile_rows>, strip_columns>;
+using Strip = std::array<std::array<Out, tile_rows + 16>, strip_columns>;
 
 /// What one thread takes at a time.
 struct Area {
