@@ -43,7 +43,8 @@ class Reader {
     for (auto& event : copied_) cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
   }
 
-  void move(std::span<Piece const> pieces, std::atomic<std::size_t>& next, std::size_t slot_bytes) const {
+  void move(std::span<Piece const> pieces, std::atomic<std::size_t>& next,
+            std::size_t slot_bytes) const {
     std::size_t slot = 0;
     for (auto i = next++; i < pieces.size(); i = next++, slot = (slot + 1) % copied_.size()) {
       auto const [file, offset, bytes] = pieces[i];
@@ -63,7 +64,8 @@ class Reader {
   std::array<cudaEvent_t, 2> copied_{};
 };
 
-double median_seconds(std::span<int const> files, std::span<Reader const> readers, std::size_t slot_bytes) {
+double median_seconds(std::span<int const> files, std::span<Reader const> readers,
+                      std::size_t slot_bytes) {
   std::vector<Piece> pieces;
   for (auto const file : files) {
     auto const size = static_cast<std::size_t>(lseek(file, 0, SEEK_END));
@@ -76,7 +78,8 @@ double median_seconds(std::span<int const> files, std::span<Reader const> reader
     auto const start = std::chrono::steady_clock::now();
     std::atomic<std::size_t> next = 0;
     std::vector<std::jthread> threads;
-    for (auto const& reader : readers) threads.emplace_back([&] { reader.move(pieces, next, slot_bytes); });
+    for (auto const& reader : readers)
+      threads.emplace_back([&] { reader.move(pieces, next, slot_bytes); });
     threads.clear();
     seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }

@@ -21,7 +21,9 @@ def pyarrow_pandas(files: Sequence[Path], columns: list[str]) -> Any:
 def polars_numpy(files: Sequence[Path], columns: list[str]) -> Any:
     import polars as pl
 
-    return pl.scan_parquet(list(files)).select(pl.col(columns).cast(pl.Float32)).collect().to_numpy()
+    return (
+        pl.scan_parquet(list(files)).select(pl.col(columns).cast(pl.Float32)).collect().to_numpy()
+    )
 
 
 def pyarrow_cupy(files: Sequence[Path], columns: list[str]) -> Any:
@@ -33,7 +35,9 @@ def pyarrow_cupy(files: Sequence[Path], columns: list[str]) -> Any:
     for file in files:
         groups = footers[file].num_row_groups
         step = max(1, 1_000_000 * groups // footers[file].num_rows)
-        parts += [(file, range(first, min(groups, first + step))) for first in range(0, groups, step)]
+        parts += [
+            (file, range(first, min(groups, first + step))) for first in range(0, groups, step)
+        ]
     sizes = (sum(footers[file].row_group(i).num_rows for i in part) for file, part in parts)
     starts = [0, *accumulate(sizes)]
     matrix = cupy.empty((starts[-1], len(columns)), cupy.float32)

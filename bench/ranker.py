@@ -1,4 +1,4 @@
-"""The main job: generates the ranker workload, checks the answers, and times it beside the peers."""
+"""Generates the ranker workload, checks the answers, and times Headrace beside its peers."""
 
 import argparse
 import tempfile
@@ -8,15 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import headrace as hr
 import numpy as np
 import peers
 import pyarrow.parquet as pq
-import xgboost as xgb
-from measure import CORES, against, ceiling_seconds, gpu_peak, host_peak, median_seconds, show
-
-import headrace as hr
 from headrace._ranker import FEATURES, write_ranker
 from headrace._run import resolve_device
+from measure import CORES, against, ceiling_seconds, gpu_peak, host_peak, median_seconds, show
+
+import xgboost as xgb
 
 
 def our_matrix(files: Sequence[Path], device: str) -> hr.Tensor:

@@ -9,14 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import headrace as hr
 import peers
 import pyarrow as pa
 import pyarrow.parquet as pq
-from measure import median_seconds, show
-
-import headrace as hr
 from headrace._ranker import FEATURES, ranker_table
 from headrace._run import resolve_device
+from measure import median_seconds, show
 
 LARGE_PAGES: dict[str, Any] = {"max_rows_per_page": 1 << 20, "use_dictionary": False}
 SHAPES: dict[str, dict[str, Any]] = {
@@ -64,10 +63,17 @@ def main() -> None:
     table = ranker_table(args.rows)
     giant = pa.concat_tables([table] * args.files)
     cases = {name: (table, args.files, options) for name, options in SHAPES.items()}
-    cases["one row group in all, plain"] = (giant, 1, {"row_group_size": len(giant), "use_dictionary": False})
+    cases["one row group in all, plain"] = (
+        giant,
+        1,
+        {"row_group_size": len(giant), "use_dictionary": False},
+    )
     cases["one file of 1,000 rows"] = (table.slice(0, 1000), 1, {})
 
-    with tempfile.TemporaryDirectory(prefix="headrace-bench-") as root, ThreadPoolExecutor() as pool:
+    with (
+        tempfile.TemporaryDirectory(prefix="headrace-bench-") as root,
+        ThreadPoolExecutor() as pool,
+    ):
         jobs = {
             name: pool.submit(save, rows, Path(root, name), copies, options)
             for name, (rows, copies, options) in cases.items()

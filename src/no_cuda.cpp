@@ -34,8 +34,7 @@ void cuda::wait_async(Stream, Event const&) { absent(); }
 void cuda::copy_async(void*, void const*, std::int64_t, Stream) { absent(); }
 void cuda::fill_async(void*, std::uint8_t, std::int64_t, Stream) { absent(); }
 std::uint8_t* cuda::allocate_pinned(std::int64_t) { absent(); }
-std::shared_ptr<void> cuda::allocate_pooled(Device, std::int64_t, Stream) { absent(); }
-void cuda::trim_pool(Device) { absent(); }
+std::shared_ptr<void> cuda::allocate(Device, std::int64_t) { absent(); }
 std::shared_ptr<void> cuda::allocate_shareable(Device, std::int64_t) { absent(); }
 
 void launch_find_rejected(float const*, std::int64_t, Accepted, std::uint64_t*, cuda::Stream) {

@@ -54,7 +54,8 @@ void bind_dataset(nb::module_& module) {
       .def("to_table", &Dataset::to_table, "columns"_a, "options"_a, ReleaseGil{})
       .def(
           "to_matrix",
-          [](Dataset const& self, ColumnNames const& columns, int float_bytes, Options const& options) {
+          [](Dataset const& self, ColumnNames const& columns, int float_bytes,
+             Options const& options) {
             return self.to_matrix(columns, {.kind = NumberKind::floating, .bytes = float_bytes},
                                   options);
           },

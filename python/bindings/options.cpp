@@ -29,7 +29,9 @@ void bind_report(nb::module_& module) {
       .def_ro("name", &Route::name)
       .def_ro("reason", &Route::reason)
       .def_ro("columns", &Route::columns);
-  nb::class_<Stage>(module, "Stage").def_ro("name", &Stage::name).def_ro("seconds", &Stage::seconds);
+  nb::class_<Stage>(module, "Stage")
+      .def_ro("name", &Stage::name)
+      .def_ro("seconds", &Stage::seconds);
   nb::class_<Report>(module, "Report")
       .def(nb::init<>())
       .def_rw("device", &Report::device)
@@ -58,13 +60,14 @@ void bind_options(nb::module_& module) {
           [](Options* self, Report& report, Device device, std::optional<int> threads,
              Bytes device_limit, Bytes fragment_bytes, Bytes batch_bytes,
              std::optional<ProgressCallback> on_progress) {
-            new (self) Options{.device = device,
-                               .threads = threads,
-                               .device_limit = device_limit,
-                               .fragment_bytes = fragment_bytes,
-                               .batch_bytes = batch_bytes,
-                               .on_progress = interruptible(std::move(on_progress).value_or(nullptr)),
-                               .report = &report};
+            new (self)
+                Options{.device = device,
+                        .threads = threads,
+                        .device_limit = device_limit,
+                        .fragment_bytes = fragment_bytes,
+                        .batch_bytes = batch_bytes,
+                        .on_progress = interruptible(std::move(on_progress).value_or(nullptr)),
+                        .report = &report};
           },
           "report"_a, "device"_a, "threads"_a.none(), "device_limit"_a.none(),
           "fragment_bytes"_a.none(), "batch_bytes"_a.none(), "on_progress"_a.none(),

@@ -17,7 +17,8 @@ using namespace nb::literals;
 template <class Exporter>
 std::pair<nb::object, nb::object> export_array(Exporter const& exporter, bool as_device_array) {
   ArrowCapsule<ArrowSchema> const schema{"arrow_schema"};
-  ArrowCapsule<ArrowDeviceArray> const array{as_device_array ? "arrow_device_array" : "arrow_array"};
+  ArrowCapsule<ArrowDeviceArray> const array{as_device_array ? "arrow_device_array"
+                                                             : "arrow_array"};
   exporter.export_to(schema.contents, array.contents);
   return {schema.capsule, array.capsule};
 }

@@ -40,11 +40,13 @@ void bind_tensor(nb::module_& module) {
       .def_ro("shape", &Tensor::shape)
       .def_ro("device", &Tensor::device)
       .def_prop_ro("dtype", type_string)
-      .def_prop_ro("address",
-                   [](Tensor const& self) { return reinterpret_cast<std::uintptr_t>(self.data.get()); })
+      .def_prop_ro(
+          "address",
+          [](Tensor const& self) { return reinterpret_cast<std::uintptr_t>(self.data.get()); })
       .def("to_host", &Tensor::to_host, ReleaseGil{})
       .def("to_dlpack", [](Tensor const& self) { return in_capsule(to_dlpack(self)); })
-      .def("to_legacy_dlpack", [](Tensor const& self) { return in_capsule(to_legacy_dlpack(self)); });
+      .def("to_legacy_dlpack",
+           [](Tensor const& self) { return in_capsule(to_legacy_dlpack(self)); });
 }
 
 }  // namespace headrace::python

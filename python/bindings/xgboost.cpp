@@ -21,8 +21,8 @@ void bind_xgboost(nb::module_& module) {
       .def(nb::init<std::string const&>(), "path"_a)
       .def(
           "quantile_matrix",
-          [](Library const& self, Dataset const& data, ColumnNames features, Name label, Name weight,
-             int max_bin, std::uintptr_t reference, Options const& options) {
+          [](Library const& self, Dataset const& data, ColumnNames features, Name label,
+             Name weight, int max_bin, std::uintptr_t reference, Options const& options) {
             xgboost::MatrixSpec const spec{.features = std::move(features),
                                            .label = std::move(label),
                                            .weight = std::move(weight),

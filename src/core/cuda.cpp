@@ -2,6 +2,9 @@
 
 #include <cuda_runtime_api.h>
 
+#include <chrono>
+#include <thread>
+
 #include "core/text.hpp"
 #include "headrace/error.hpp"
 
@@ -54,7 +57,16 @@ Stream create_stream() {
 
 Stream thread_default_stream() { return cudaStreamPerThread; }
 
-void synchronize(Stream stream) { check(cudaStreamSynchronize(stream), "finish its work"); }
+void synchronize(Stream stream) {
+  // cudaStreamSynchronize would spin on a core that a reading thread needs.
+  using namespace std::chrono_literals;
+  auto const spin_until = std::chrono::steady_clock::now() + 100us;
+  auto status = cudaStreamQuery(stream);
+  for (; status == cudaErrorNotReady; status = cudaStreamQuery(stream)) {
+    if (std::chrono::steady_clock::now() > spin_until) std::this_thread::sleep_for(50us);
+  }
+  check(status, "finish its work");
+}
 
 void synchronize_device() { check(cudaDeviceSynchronize(), "finish its work"); }
 

@@ -14,7 +14,6 @@ struct CUevent_st;
 
 namespace headrace::cuda {
 
-/// Streams are never destroyed, so a buffer can always be freed on the one it came from.
 using Stream = CUstream_st*;
 using Event = std::shared_ptr<CUevent_st>;
 

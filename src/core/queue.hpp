@@ -13,7 +13,6 @@ class Queue {
  public:
   /// Borrows a stream, if the device has them.
   explicit Queue(Device device);
-  Queue(Device device, cuda::Stream stream) : device_{device}, stream_{stream} {}
 
   [[nodiscard]] Device device() const { return device_; }
   [[nodiscard]] cuda::Stream stream() const { return stream_; }

@@ -34,12 +34,23 @@ struct Solo {
 };
 
 #ifdef __CUDACC__
+/// How many threads a multiprocessor holds at once.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+inline constexpr int resident_threads = 2048;
+#elif __CUDA_ARCH__ == 750
+inline constexpr int resident_threads = 1024;
+#else
+inline constexpr int resident_threads = 1536;
+#endif
+
 struct Warp {
   __device__ static int rank() { return static_cast<int>(threadIdx.x % 32); }
   HEADRACE_HD static constexpr int size() { return 32; }
   __device__ static void sync() { __syncwarp(); }
   __device__ static bool all(bool holds) { return __all_sync(~0U, holds) != 0; }
-  __device__ static std::uint32_t from_first(std::uint32_t value) { return __shfl_sync(~0U, value, 0); }
+  __device__ static std::uint32_t from_first(std::uint32_t value) {
+    return __shfl_sync(~0U, value, 0);
+  }
 };
 
 template <int Threads>

@@ -29,7 +29,7 @@ void in_pieces(std::span<Transfer const> transfers, Device device, ThreadPool& p
 void upload(std::span<Transfer const> transfers, Device device, ThreadPool& pool) {
   in_pieces(transfers, device, pool, [](PinnedRing& ring, Transfer const& piece) {
     ring.upload_async(piece.to, piece.from, piece.bytes);
-    cuda::synchronize(ring.stream());
+    cuda::synchronize(ring.mark());
   });
 }
 

@@ -33,25 +33,26 @@ std::shared_ptr<void> allocate_huge_pages(std::int64_t bytes) {
 
 }  // namespace
 
-Allocator::~Allocator() {
-  if (device_.is_cuda()) ignoring_failure([this] { cuda::trim_pool(device_); });
+Allocator::Allocator(Device device)
+    : device_{device}, arena_{device.is_cuda() ? std::make_shared<GpuArena>(device) : nullptr} {}
+
+Buffer Allocator::scratch(std::int64_t bytes) {
+  if (!arena_) return host_scratch(bytes);
+  return {.memory = arena_->allocate(bytes + load_padding), .size = bytes};
 }
 
-Buffer Allocator::scratch(std::int64_t bytes, Queue const& queue) {
-  auto const padded = bytes + load_padding;
-  auto memory = queue.device().is_cuda()
-                    ? cuda::allocate_pooled(queue.device(), padded, queue.stream())
-                    : allocate_on_heap(padded);
-  if (queue.device() != device_) return {.memory = std::move(memory), .size = bytes};
+Buffer Allocator::host_scratch(std::int64_t bytes) {
+  auto memory = allocate_on_heap(bytes + load_padding);
+  if (device_.is_cuda()) return {.memory = std::move(memory), .size = bytes};
   return counted(std::move(memory), bytes);
 }
 
-void Allocator::reserve(std::int64_t bytes, Queue const& queue) const {
-  if (!device_.is_cuda() || bytes == 0) return;
-  // The size is an estimate from footers; an allocation that is really needed will say if it fails.
-  ignoring_failure([&] { cuda::allocate_pooled(device_, bytes, queue.stream()); });
-  queue.synchronize();
+void Allocator::reserve(std::int64_t bytes) {
+  // The size is an estimate; an allocation that is really needed will say if it fails.
+  if (arena_) ignoring_failure([&] { arena_->reserve(bytes); });
 }
+
+std::int64_t Allocator::peak_bytes() const { return usage_->peak + (arena_ ? arena_->bytes() : 0); }
 
 Buffer Allocator::result(std::int64_t bytes) {
   constexpr std::int64_t huge_page_worth = 4 << 20;

@@ -7,6 +7,7 @@
 
 #include "core/queue.hpp"
 #include "headrace/device.hpp"
+#include "memory/gpu_arena.hpp"
 
 namespace headrace {
 
@@ -28,30 +29,28 @@ struct Buffer {
 /// Gives out one call's memory, and remembers the most that was in use on its device.
 class Allocator {
  public:
-  explicit Allocator(Device device) : device_{device} {}
-  Allocator(Allocator const&) = delete;
-  Allocator& operator=(Allocator const&) = delete;
-  ~Allocator();
+  explicit Allocator(Device device);
 
-  /// Pooled working memory on the queue's device, followed by `load_padding` spare bytes.
-  /// It is freed in the queue's order: work on other queues must have finished by then.
-  Buffer scratch(std::int64_t bytes, Queue const& queue);
-  Buffer host_scratch(std::int64_t bytes) { return scratch(bytes, Queue{Device{}}); }
+  /// Working memory on the device, followed by `load_padding` spare bytes. Queued work that uses
+  /// it must have finished before it is let go.
+  Buffer scratch(std::int64_t bytes);
+  /// The same on the host, whatever the device.
+  Buffer host_scratch(std::int64_t bytes);
 
   template <class T>
   Buffer scratch_copy(std::span<T const> values, Queue const& queue) {
-    auto buffer = scratch(static_cast<std::int64_t>(values.size_bytes()), queue);
+    auto buffer = scratch(static_cast<std::int64_t>(values.size_bytes()));
     queue.copy_async(buffer.data(), values.data(), buffer.size);
     return buffer;
   }
 
-  /// Grows the GPU's pool in one step. Growing it piecemeal would stall every reading thread.
-  void reserve(std::int64_t bytes, Queue const& queue) const;
+  /// Gets the GPU ready for this much more scratch, in one step.
+  void reserve(std::int64_t bytes);
 
   /// Memory for a result. It is never recycled, so it can be lent to other libraries.
   Buffer result(std::int64_t bytes);
 
-  [[nodiscard]] std::int64_t peak_bytes() const { return usage_->peak; }
+  [[nodiscard]] std::int64_t peak_bytes() const;
 
  private:
   struct Usage {
@@ -62,7 +61,8 @@ class Allocator {
   Buffer counted(std::shared_ptr<void> memory, std::int64_t bytes);
 
   Device device_;
-  std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();
+  std::shared_ptr<GpuArena> arena_;                           ///< Null on the CPU.
+  std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();  ///< Of all outside the arena.
 };
 
 /// The product, or an OutOfMemoryError if no machine could hold that many bytes.

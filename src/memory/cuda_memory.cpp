@@ -3,10 +3,6 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include <limits>
-#include <map>
-#include <mutex>
-
 #include "core/cleanup.hpp"
 #include "core/team.hpp"
 #include "core/text.hpp"
@@ -21,23 +17,6 @@ namespace {
                               " are free; load fewer columns or files, or use the CPU")};
 }
 
-cudaMemPool_t pool_of(Device device) {
-  static std::mutex mutex;
-  static std::map<int, cudaMemPool_t> pools;
-  std::scoped_lock const lock{mutex};
-  auto& pool = pools[device.ordinal()];
-  if (pool == nullptr) {
-    cudaMemPoolProps properties{};
-    properties.allocType = cudaMemAllocationTypePinned;
-    properties.location = {.type = cudaMemLocationTypeDevice, .id = device.ordinal()};
-    check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
-    auto keep_all = std::numeric_limits<std::uint64_t>::max();
-    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all),
-          "set up a memory pool");
-  }
-  return pool;
-}
-
 /// Looked up at run time, so that the library loads where there is no driver.
 template <class Function>
 Function* driver_function(char const* name) {
@@ -48,7 +27,8 @@ Function* driver_function(char const* name) {
   return reinterpret_cast<Function*>(function);
 }
 
-#define HEADRACE_DRIVER_FUNCTION(name) decltype(&::name) name = driver_function<decltype(::name)>(#name)
+#define HEADRACE_DRIVER_FUNCTION(name) \
+  decltype(&::name) name = driver_function<decltype(::name)>(#name)
 
 struct Driver {
   HEADRACE_DRIVER_FUNCTION(cuDeviceGetAttribute);
@@ -130,26 +110,15 @@ std::uint8_t* allocate_pinned(std::int64_t bytes) {
   return static_cast<std::uint8_t*>(memory);
 }
 
-std::shared_ptr<void> allocate_pooled(Device device, std::int64_t bytes, Stream stream) {
+std::shared_ptr<void> allocate(Device device, std::int64_t bytes) {
   void* memory = nullptr;
-  auto const status = cudaMallocFromPoolAsync(&memory, bytes, pool_of(device), stream);
+  auto const status = cudaMalloc(&memory, bytes);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
     throw_out_of_memory(device, bytes);
   }
   check(status, "allocate memory");
-  return {memory, [stream](void* freed) { cudaFreeAsync(freed, stream); }};
-}
-
-void trim_pool(Device device) {
-  constexpr std::size_t kept_bytes = std::size_t{64} << 20;
-  std::uint64_t reserved = 0;
-  check(cudaMemPoolGetAttribute(pool_of(device), cudaMemPoolAttrReservedMemCurrent, &reserved),
-        "measure the memory pool");
-  if (reserved <= kept_bytes) return;
-  // The pool gives back only memory whose freeing the host has seen finish.
-  synchronize_device();
-  check(cudaMemPoolTrimTo(pool_of(device), kept_bytes), "shrink the memory pool");
+  return {memory, cudaFree};
 }
 
 std::shared_ptr<void> allocate_shareable(Device device, std::int64_t bytes) {

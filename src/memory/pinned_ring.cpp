@@ -38,15 +38,10 @@ void PinnedRing::download(void* to, void const* from, std::int64_t bytes) {
     auto const size = std::min(slot_bytes, bytes - offset);
     auto const& slot = next_free_slot();
     cuda::copy_async(slot.bytes, static_cast<std::uint8_t const*>(from) + offset, size, stream_);
-    cuda::synchronize(stream_);
+    cuda::record(slot.copied, stream_);
+    cuda::synchronize(slot.copied);
     std::memcpy(static_cast<std::uint8_t*>(to) + offset, slot.bytes, size);
   }
-}
-
-cuda::Event PinnedRing::mark() const {
-  auto event = cuda::create_event();
-  cuda::record(event, stream_);
-  return event;
 }
 
 }  // namespace headrace

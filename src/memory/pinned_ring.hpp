@@ -20,15 +20,13 @@ class PinnedRing {
   /// Writes the bytes that start at `offset`.
   using Fill = std::function<void(std::int64_t offset, std::span<std::uint8_t> slot)>;
 
-  [[nodiscard]] cuda::Stream stream() const { return stream_; }
-
   void upload_async(void* to, std::int64_t bytes, Fill const& fill);
   /// `from` may be reused on return.
   void upload_async(void* to, void const* from, std::int64_t bytes);
   void download(void* to, void const* from, std::int64_t bytes);
 
-  /// Done when all uploads so far are.
-  [[nodiscard]] cuda::Event mark() const;
+  /// Done when all uploads so far are. Later uploads may move it on.
+  [[nodiscard]] cuda::Event mark() const { return slots_[(turn_ - 1) % slots_.size()].copied; }
 
  private:
   struct Slot {

@@ -39,7 +39,6 @@ Table Dataset::to_table(ColumnNames const& columns, Options const& options) cons
   auto const budget = run.budget(0);
   auto const plan = make_plan(*this, fields, Form::table, budget, run);
 
-  run.allocator().reserve(plan->working_bytes(budget.window), run.queue());
   Run::Timer const timer{run, "decode"};
   Loader loader{*plan, budget.window, nullptr, "Loading", run};
   std::int64_t row = 0;

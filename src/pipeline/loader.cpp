@@ -10,6 +10,10 @@ Loader::Loader(Plan const& plan, std::int64_t window_bytes, PieceStore* store, s
                Run& run)
     : plan_{&plan}, window_bytes_{window_bytes}, store_{store}, task_{std::move(task)}, run_{&run} {
   for (auto const& fragment : plan.fragments()) rows_ += fragment.rows;
+  // The window fills only when decoding falls behind.
+  auto const usual_window = std::min<std::int64_t>(window_bytes / 4 * 3, 2'000'000'000);
+  bool const store_is_new = store != nullptr && store->bytes() == 0;
+  run.allocator().reserve(plan.working_bytes(usual_window, store_is_new ? store->budget() : 0));
 }
 
 Loader::~Loader() {

@@ -42,10 +42,12 @@ Tensor load_matrix(Dataset const& data, ColumnNames const& columns, DType dtype,
   auto const budget = run.budget(bytes);
   auto const plan = make_plan(data, matrix_schema(data, columns), Form::matrix, budget, run);
   auto const result = run.allocator().result(bytes);
-  run.allocator().reserve(plan->working_bytes(budget.window), run.queue());
 
-  MatrixTarget const target{
-      .data = result.data(), .value_bytes = dtype.bytes, .row_stride = width, .column_stride = 1};
+  MatrixTarget const target{.data = result.data(),
+                            .value_bytes = dtype.bytes,
+                            .row_stride = width,
+                            .column_stride = 1,
+                            .columns = static_cast<std::int32_t>(width)};
   Loader loader{*plan, budget.window, nullptr, task, run};
   std::int64_t row = 0;
   while (auto const piece = loader.next()) {

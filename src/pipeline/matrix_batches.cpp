@@ -30,11 +30,7 @@ MatrixBatches::MatrixBatches(Dataset data, ColumnNames columns, std::int64_t res
       budget_{run.budget(reserved)},
       plan_{make_plan(data_, matrix_schema(data_, columns_), Form::matrix, budget_, run)},
       store_{replayed ? budget_.store : 0},
-      values_{run.allocator().scratch(batch_bytes(budget_.batch, rows(), this->columns()),
-                                      run.queue())} {
-  run.allocator().reserve(plan_->working_bytes(budget_.window, replayed ? budget_.store : 0),
-                          run.queue());
-}
+      values_{run.allocator().scratch(batch_bytes(budget_.batch, rows(), this->columns()))} {}
 
 void MatrixBatches::begin_pass(std::string task, Order order) {
   begin_pass(*plan_, &store_, columns_, std::move(task), order);
@@ -44,6 +40,11 @@ void MatrixBatches::begin_pass(std::string task, Order order, std::span<int cons
   if (columns.size() == columns_.size()) return begin_pass(std::move(task), order);
   ColumnNames names;
   for (auto const column : columns) names.push_back(columns_[column]);
+  if (store_.size() == plan_->fragments().size()) {
+    begin_pass(*plan_, &store_, std::move(names), std::move(task), order);
+    selection_ = run_->allocator().scratch_copy(columns, run_->queue());
+    return;
+  }
   auto plan = make_plan(data_, data_.schema(names), Form::matrix, budget_, *run_);
   begin_pass(*plan, nullptr, std::move(names), std::move(task), order);
   partial_plan_ = std::move(plan);
@@ -52,6 +53,7 @@ void MatrixBatches::begin_pass(std::string task, Order order, std::span<int cons
 void MatrixBatches::begin_pass(Plan const& plan, PieceStore* store, ColumnNames columns,
                                std::string task, Order order) {
   piece_.reset();
+  selection_ = {};
   loader_ = std::make_unique<Loader>(plan, budget_.window, store, std::move(task), *run_);
   pass_columns_ = std::move(columns);
   order_ = order;
@@ -74,7 +76,9 @@ std::optional<Batch> MatrixBatches::next() {
   MatrixTarget const target{.data = values_.data(),
                             .value_bytes = value_bytes,
                             .row_stride = by_row ? batch.columns : 1,
-                            .column_stride = by_row ? 1 : batch.rows};
+                            .column_stride = by_row ? 1 : batch.rows,
+                            .columns = static_cast<std::int32_t>(width),
+                            .selection = selection_.data<std::int32_t>()};
   for (std::int64_t filled = 0; filled < batch.rows;) {
     if (!piece_) {
       piece_ = loader_->next();

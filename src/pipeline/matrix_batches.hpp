@@ -34,7 +34,8 @@ class MatrixBatches {
 
   /// Nothing is read until a batch is asked for.
   void begin_pass(std::string task, Order order);
-  /// A pass over only these columns, in ascending order, which reads their bytes alone.
+  /// A pass over only these columns, in ascending order. Unless the Store has all, it reads
+  /// their bytes alone.
   void begin_pass(std::string task, Order order, std::span<int const> columns);
   /// Work that reads the previous batch must have finished.
   std::optional<Batch> next();
@@ -55,6 +56,7 @@ class MatrixBatches {
 
   // The current pass.
   std::unique_ptr<Plan const> partial_plan_;
+  Buffer selection_;
   ColumnNames pass_columns_;
   Order order_ = Order::by_row;
   std::unique_ptr<Loader> loader_;

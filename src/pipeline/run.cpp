@@ -59,7 +59,8 @@ Budget Run::budget(std::int64_t reserved) const {
   auto budget = cpu_budget;
   if (device().is_cuda()) {
     auto const spare = std::max(cuda::free_bytes() - reserved, 256 * mebibyte);
-    budget = gpu_budget(options_.device_limit ? std::min(*options_.device_limit, spare) : spare / 2);
+    budget =
+        gpu_budget(options_.device_limit ? std::min(*options_.device_limit, spare) : spare / 2);
   }
   budget.fragment = std::max<std::int64_t>(options_.fragment_bytes.value_or(budget.fragment), 1);
   budget.batch = options_.batch_bytes.value_or(budget.batch);

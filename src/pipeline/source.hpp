@@ -47,7 +47,7 @@ struct Fragment {
   std::int64_t rows = 0;
   std::int64_t stored_bytes = 0;
   std::int64_t working_bytes = 0;  ///< The memory that its Load is expected to need.
-  std::int64_t piece_bytes = 0;  ///< The part of that which its Piece goes on holding.
+  std::int64_t piece_bytes = 0;    ///< The part of that which its Piece goes on holding.
 };
 
 /// How some columns of a source will be read. No fragment is empty.

@@ -67,7 +67,8 @@ std::vector<std::vector<float>> compute_cuts(MatrixBatches& batches,
       auto& own = buckets[open[i]];
       refine(own, ranges[i], std::exchange(summaries[i].buckets, {}));
       ranges[i] = coarse_buckets(own, max_bin);
-      if (ranges[i].empty()) cuts[std::exchange(open[i], -1)] = choose_cuts(std::exchange(own, {}), max_bin);
+      if (ranges[i].empty())
+        cuts[std::exchange(open[i], -1)] = choose_cuts(std::exchange(own, {}), max_bin);
     });
     std::erase(open, -1);
     std::erase_if(ranges, [](KeyRanges const& own) { return own.empty(); });

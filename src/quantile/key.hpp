@@ -24,7 +24,9 @@ inline constexpr std::uint32_t wide_shift = 12;
 /// A summary has the first shift of this series at which its buckets are few enough. That depends
 /// on the set of values alone, which is why summaries merge exactly. Early steps are long, because
 /// continuous data passes them all and each costs a rehash.
-HEADRACE_HD std::uint32_t next_shift(std::uint32_t shift) { return shift + (shift < wide_shift ? 3 : 1); }
+HEADRACE_HD std::uint32_t next_shift(std::uint32_t shift) {
+  return shift + (shift < wide_shift ? 3 : 1);
+}
 
 /// One step of the series joins at most this many buckets into one.
 inline constexpr int most_joined = 8;

@@ -55,10 +55,10 @@ Sketch::Sketch(std::span<KeyRanges const> columns, std::uint32_t limit, Weights 
       table_count_{std::ssize(columns) * input_.parts} {
   auto& allocator = run.allocator();
   auto const& queue = run.queue();
-  slots_ = allocator.scratch(table_count_ * input_.slot_count() * slot_bytes, queue);
+  slots_ = allocator.scratch(table_count_ * input_.slot_count() * slot_bytes);
   queue.fill_async(slots_.data(), 0, slots_.size);
   if (run.device().is_cuda()) {
-    spares_ = allocator.scratch(table_count_ * input_.spare_count() * slot_bytes, queue);
+    spares_ = allocator.scratch(table_count_ * input_.spare_count() * slot_bytes);
   }
 
   std::vector<KeyRange> ranges;

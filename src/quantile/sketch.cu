@@ -6,11 +6,7 @@ namespace {
 
 constexpr int threads = 1024;
 /// Two where they fit: a column that had to wait for a second wave would double the time.
-#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
-constexpr int blocks_per_multiprocessor = 2;
-#else
-constexpr int blocks_per_multiprocessor = 1;
-#endif
+constexpr int blocks_per_multiprocessor = resident_threads / threads;
 
 __global__ void __launch_bounds__(threads, blocks_per_multiprocessor)
     absorb_kernel(BucketTable* tables, TableInput input, Slot* spares) {

@@ -14,7 +14,9 @@ void sort_by_key(std::vector<Bucket>& buckets) {
   constexpr int digit_bits = 11;
   std::vector<Bucket> sorted(buckets.size());
   for (int shift = 0; shift < 32; shift += digit_bits) {
-    auto const digit = [shift](Bucket const& b) { return (b.keys.low >> shift) & low_mask(digit_bits); };
+    auto const digit = [shift](Bucket const& b) {
+      return (b.keys.low >> shift) & low_mask(digit_bits);
+    };
     std::array<std::uint32_t, 1 << digit_bits> starts{};
     for (auto const& bucket : buckets) ++starts[digit(bucket)];
     std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);

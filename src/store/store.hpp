@@ -24,6 +24,8 @@ class Store {
     return found == items_.end() ? nullptr : found->second;
   }
 
+  [[nodiscard]] std::size_t size() const { return items_.size(); }
+  [[nodiscard]] std::int64_t budget() const { return budget_; }
   [[nodiscard]] std::int64_t bytes() const { return bytes_; }
 
  private:

@@ -29,17 +29,16 @@ Managed* lend(Tensor const& tensor) {
     loan->strides[axis - 1] = loan->strides[axis] * tensor.shape[axis];
   }
   bool const on_gpu = tensor.device.is_cuda();
-  loan->managed.dl_tensor = {
-      .data = tensor.data.get(),
-      .device = {.device_type = on_gpu ? kDLCUDA : kDLCPU,
-                 .device_id = on_gpu ? tensor.device.ordinal() : 0},
-      .ndim = static_cast<std::int32_t>(tensor.shape.size()),
-      .dtype = {.code = type_code(tensor.dtype.kind),
-                .bits = static_cast<std::uint8_t>(tensor.dtype.bytes * 8),
-                .lanes = 1},
-      .shape = loan->tensor.shape.data(),
-      .strides = loan->strides.data(),
-      .byte_offset = 0};
+  loan->managed.dl_tensor = {.data = tensor.data.get(),
+                             .device = {.device_type = on_gpu ? kDLCUDA : kDLCPU,
+                                        .device_id = on_gpu ? tensor.device.ordinal() : 0},
+                             .ndim = static_cast<std::int32_t>(tensor.shape.size()),
+                             .dtype = {.code = type_code(tensor.dtype.kind),
+                                       .bits = static_cast<std::uint8_t>(tensor.dtype.bytes * 8),
+                                       .lanes = 1},
+                             .shape = loan->tensor.shape.data(),
+                             .strides = loan->strides.data(),
+                             .byte_offset = 0};
   loan->managed.manager_ctx = loan.get();
   loan->managed.deleter = [](Managed* self) {
     delete static_cast<Loan<Managed>*>(self->manager_ctx);

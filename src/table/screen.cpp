@@ -21,7 +21,7 @@ std::int64_t find_rejected(float const* values, std::int64_t count, Accepted acc
                            Queue const& queue, Allocator& allocator, ThreadPool& pool) {
   auto first = ~std::uint64_t{0};
   if (queue.device().is_cuda()) {
-    auto const found = allocator.scratch(sizeof first, queue);
+    auto const found = allocator.scratch(sizeof first);
     queue.fill_async(found.data(), 0xFF, sizeof first);
     launch_find_rejected(values, count, accepted, found.data<std::uint64_t>(), queue.stream());
     queue.read(&first, found.data(), sizeof first);
@@ -31,7 +31,8 @@ std::int64_t find_rejected(float const* values, std::int64_t count, Accepted acc
       auto const* begin = values + i * piece;
       auto const* end = values + std::min(count, (i + 1) * piece);
       if (all_accepted(begin, end, accepted)) return;
-      auto const* rejected = std::find_if(begin, end, [&](float v) { return !accepted.includes(v); });
+      auto const* rejected =
+          std::find_if(begin, end, [&](float v) { return !accepted.includes(v); });
       atomic_min(first, rejected - values);
     });
   }

@@ -53,8 +53,9 @@ TableBuilder::TableBuilder(std::shared_ptr<arrow::Schema> schema, std::int64_t r
     auto const& field = *schema_->field(i);
     auto const layout = targets[i].layout = layout_of(*field.type());
     if (layout == Layout::none) continue;
-    parts_[i].values.size =
-        layout == Layout::bits ? bitmap_bytes(rows) : checked_bytes(rows, field.type()->byte_width());
+    parts_[i].values.size = layout == Layout::bits
+                                ? bitmap_bytes(rows)
+                                : checked_bytes(rows, field.type()->byte_width());
     offsets[i] = {(layout == Layout::bits ? bitmaps : numbers).add(parts_[i].values.size),
                   field.nullable() ? bitmaps.add(bitmap_bytes(rows)) : -1};
   }

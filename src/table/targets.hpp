@@ -19,6 +19,13 @@ struct MatrixTarget {
   int value_bytes = 4;
   std::int64_t row_stride = 0;
   std::int64_t column_stride = 0;
+  std::int32_t columns = 0;
+  /// In the device's memory: which of the source's columns each one is. Null for all in order.
+  std::int32_t const* selection = nullptr;
+
+  [[nodiscard]] HEADRACE_HD int source_of(int column) const {
+    return selection == nullptr ? column : selection[column];
+  }
 
   [[nodiscard]] MatrixTarget from_row(std::int64_t row) const {
     auto moved = *this;

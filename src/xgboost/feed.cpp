@@ -21,7 +21,8 @@ struct Iterator {
     auto const batch = feed->next();
     if (!batch) return false;
     auto* const set_data = feed->device.is_cuda() ? api->set_gpu_data : api->set_host_data;
-    api->check(set_data(proxy, array_interface(batch->values, batch->rows, batch->columns).c_str()));
+    api->check(
+        set_data(proxy, array_interface(batch->values, batch->rows, batch->columns).c_str()));
     return true;
   }
 };

@@ -27,7 +27,8 @@ Tensor Library::predict(BoosterHandle booster, Dataset const& data, ColumnNames 
     std::uint64_t const* shape = nullptr;
     std::uint64_t dimensions = 0;
     float const* scores = nullptr;
-    api_->check(predict(booster, array_interface(batch->values, batch->rows, batch->columns).c_str(),
+    api_->check(predict(booster,
+                        array_interface(batch->values, batch->rows, batch->columns).c_str(),
                         config.c_str(), nullptr, &shape, &dimensions, &scores));
     wait_for_xgboost(device);
     if (batch->first_row == 0) {
@@ -43,7 +44,8 @@ Tensor Library::predict(BoosterHandle booster, Dataset const& data, ColumnNames 
       run.queue().copy_async(transfer.to, transfer.from, transfer.bytes);
     }
   }
-  return {.data = result.memory, .shape = {data.num_rows(), outputs}, .dtype = float32, .device = {}};
+  return {
+      .data = result.memory, .shape = {data.num_rows(), outputs}, .dtype = float32, .device = {}};
 }
 
 }  // namespace headrace::xgboost

@@ -54,8 +54,9 @@ OwnedMatrix matrix_with_cuts(Api const& api, std::vector<std::vector<float>> con
       values[row * cuts.size() + column] = cuts[column][row];
     }
   }
-  Batch const whole{
-      .values = values.data(), .rows = static_cast<std::int64_t>(rows), .columns = std::ssize(cuts)};
+  Batch const whole{.values = values.data(),
+                    .rows = static_cast<std::int64_t>(rows),
+                    .columns = std::ssize(cuts)};
   std::optional<Batch> pending;
   Feed const feed{.device = {},
                   .restart = [&] { pending = whole; },

@@ -35,7 +35,8 @@ Bytes sample(std::size_t size, std::mt19937& random) {
       if (kind >= 3 && reach > 0) {
         bytes.push_back(bytes[bytes.size() - distance]);
       } else {
-        bytes.push_back(kind == 2 ? constant : random() % (kind == 0 ? 256 : 1 + random() % spread));
+        bytes.push_back(kind == 2 ? constant
+                                  : random() % (kind == 0 ? 256 : 1 + random() % spread));
       }
     }
   }
@@ -50,9 +51,9 @@ std::optional<Bytes> our_decompress(Codec codec, Bytes const& stored, std::size_
   Bytes output(size + load_padding, 0xAA);
   auto const stage = std::make_unique<CopyStage>();
   auto const tables = std::make_unique<zstd::Tables>();
-  bool const sound =
-      decompress<Solo>(codec, {.bytes = input.data(), .size = static_cast<std::uint32_t>(stored.size())},
-                       output.data(), size, *stage, tables.get());
+  bool const sound = decompress<Solo>(
+      codec, {.bytes = input.data(), .size = static_cast<std::uint32_t>(stored.size())},
+      output.data(), size, *stage, tables.get());
   EXPECT_EQ(Bytes(output.end() - load_padding, output.end()), Bytes(load_padding, 0xAA));
   output.resize(size);
   return sound ? std::optional{output} : std::nullopt;
@@ -68,13 +69,15 @@ class Decompress : public testing::TestWithParam<Format> {
  protected:
   Bytes compress(Bytes const& bytes) {
     Bytes stored(codec_->MaxCompressedLen(std::ssize(bytes), bytes.data()));
-    stored.resize(*codec_->Compress(std::ssize(bytes), bytes.data(), std::ssize(stored), stored.data()));
+    stored.resize(
+        *codec_->Compress(std::ssize(bytes), bytes.data(), std::ssize(stored), stored.data()));
     return stored;
   }
 
   std::optional<Bytes> arrow_decompress(Bytes const& stored, std::size_t size) {
     Bytes bytes(size);
-    auto const got = codec_->Decompress(std::ssize(stored), stored.data(), std::ssize(bytes), bytes.data());
+    auto const got =
+        codec_->Decompress(std::ssize(stored), stored.data(), std::ssize(bytes), bytes.data());
     return got.ok() && *got == std::ssize(bytes) ? std::optional{bytes} : std::nullopt;
   }
 
@@ -148,7 +151,8 @@ TEST(Crc32, SharesAddUpToArrows) {
   for (std::uint32_t const size : {0, 1, 3, 4, 127, 128, 129, 70'001}) {
     auto const bytes = sample(size + 1, random);
     std::uint32_t crc = 0;
-    for (std::uint32_t part = 0; part < 32; ++part) crc ^= crc32_share(bytes.data(), size, part, 32);
+    for (std::uint32_t part = 0; part < 32; ++part)
+      crc ^= crc32_share(bytes.data(), size, part, 32);
     EXPECT_EQ(crc, arrow::internal::crc32(0, bytes.data(), size)) << size;
   }
 }

@@ -46,7 +46,8 @@ class ParquetFile : public testing::TestWithParam<parquet::ParquetDataPageVersio
                                 ->build();
     auto const file = *arrow::io::FileOutputStream::Open(path());
     ASSERT_TRUE(
-        parquet::arrow::WriteTable(*sample(), arrow::default_memory_pool(), file, 2000, properties).ok());
+        parquet::arrow::WriteTable(*sample(), arrow::default_memory_pool(), file, 2000, properties)
+            .ok());
     ASSERT_TRUE(file->Close().ok());
   }
 

@@ -50,7 +50,8 @@ TEST(Summary, MergesToThatOfTheWholeInAnyOrder) {
     }
     std::ranges::shuffle(parts, random);
     auto merged = parts.front();
-    for (auto const& part : std::span{parts}.subspan(1)) merged = merge(std::vector{merged, part}, limit);
+    for (auto const& part : std::span{parts}.subspan(1))
+      merged = merge(std::vector{merged, part}, limit);
     ASSERT_EQ(contents(merged), contents(whole)) << trial;
   }
 }

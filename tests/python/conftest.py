@@ -1,13 +1,12 @@
 import os
 from pathlib import Path
 
+import headrace as hr
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import HealthCheck, settings
-
-import headrace as hr
 from headrace._run import resolve_device
+from hypothesis import HealthCheck, settings
 
 settings.register_profile(
     "seeded",

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import pty
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
 import xgboost as xgb
 
 COMMAND = [sys.executable, "-m", "headrace"]
@@ -22,7 +24,9 @@ def headrace(tmp_path, write):
         write({"user": pa.array(IDS), "name": ["[/b]"] * 1000, "x": x, "clicks": x > 0.7}, name)
 
     def run(line, succeeds=True):
-        done = subprocess.run([*COMMAND, *line.split()], cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(
+            [*COMMAND, *line.split()], cwd=tmp_path, capture_output=True, text=True
+        )
         assert (done.returncode == 0) == succeeds, done.stderr
         return done
 
@@ -54,7 +58,12 @@ def test_train_then_predict(headrace, tmp_path, device):
 def test_inspect(headrace):
     facts = json.loads(headrace("inspect train_*.pq --device cpu --json").stdout)
     assert (facts["files"], facts["rows"], facts["matrix_bytes"]) == (2, 2000, 24_000)
-    assert facts["schema"] == {"user": "int64", "name": "large_string", "x": "double", "clicks": "bool"}
+    assert facts["schema"] == {
+        "user": "int64",
+        "name": "large_string",
+        "x": "double",
+        "clicks": "bool",
+    }
     assert "Arrow on the host (utf8 type): name" in headrace("inspect test.pq --device cpu").stdout
 
 
@@ -87,13 +96,15 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_it(headrace, tmp_path):
     terminal, its_end = pty.openpty()
     arguments = f"{TRAIN} --rounds 100000000 --device cpu".split()
     environment = {**os.environ, "TERM": "xterm"}
-    with subprocess.Popen([*COMMAND, *arguments], cwd=tmp_path, stderr=its_end, env=environment) as p:
+    with subprocess.Popen(
+        [*COMMAND, *arguments], cwd=tmp_path, stderr=its_end, env=environment
+    ) as p:
         os.close(its_end)
         shown = b""
         while b"Training" not in shown:
             shown += os.read(terminal, 4096)
         p.send_signal(signal.SIGINT)
-        with pytest.raises(OSError, match="Input/output"):  # The terminal has closed.
+        with contextlib.suppress(OSError):  # The terminal has closed.
             while True:
                 shown += os.read(terminal, 4096)
         assert p.wait() == 130

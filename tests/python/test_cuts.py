@@ -1,11 +1,10 @@
+import headrace as hr
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-import headrace as hr
 
 ROWS = 200_000
 
@@ -64,13 +63,17 @@ def test_cuts_are_within_half_a_bin(write, device, max_bin, weighted):
     for name, cuts in cuts_of(matrix).items():
         assert len(cuts) == max_bin - 1, name
         assert worst_error_in_bins(columns[name], used, cuts, max_bin) <= 0.5, name
-    assert np.all(matrix.get_quantile_cut()[1][max_bin :: max_bin + 1] > [*map(np.nanmax, columns.values())])
+    assert np.all(
+        matrix.get_quantile_cut()[1][max_bin :: max_bin + 1] > [*map(np.nanmax, columns.values())]
+    )
 
 
 @pytest.mark.parametrize("distinct", [1, 2, 255, 256])
 def test_few_values_each_keep_a_bin(write, device, distinct):
     rng = np.random.default_rng(distinct)
-    neighbours = (np.float32(1).view(np.int32) + np.arange(distinct, dtype=np.int32)).view(np.float32)
+    neighbours = (np.float32(1).view(np.int32) + np.arange(distinct, dtype=np.int32)).view(
+        np.float32
+    )
     levels = {"close": neighbours, "wide": np.sort(rng.normal(0, 1e9, distinct)).astype(np.float32)}
     picks = np.r_[np.full(ROWS, distinct // 2), np.arange(distinct)]
     matrix = hr.xgboost.dmatrix(write({n: v[picks] for n, v in levels.items()}), device=device)

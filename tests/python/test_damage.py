@@ -2,12 +2,11 @@ import contextlib
 import os
 import re
 
+import headrace as hr
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
-import headrace as hr
 
 ROWS = 6000
 CODECS = ["none", "snappy", "lz4", "zstd", "gzip"]
@@ -117,7 +116,7 @@ def test_random_damage_is_an_error_or_what_pyarrow_reads(write, device, codec, v
     numeric = ["id", "price", "sold"]
     rng = np.random.default_rng(1)
     errors = []
-    for _ in range(int(os.environ.get("HEADRACE_EXAMPLES", "150"))):
+    for _ in range(150):
         damaged = bytearray(sound)
         for offset in rng.integers(4, chunk_range(path, "sold")[1], rng.integers(1, 4)):
             damaged[offset] = rng.integers(256)
@@ -135,7 +134,9 @@ def test_random_damage_is_an_error_or_what_pyarrow_reads(write, device, codec, v
     assert all(re.search(r'data\.parquet, column "\w+", row group 0, page \d+', e) for e in errors)
 
     path.write_bytes(sound)
-    assert hr.scan(path).to_table(numeric, device).to_arrow() == pq.read_table(path, columns=numeric)
+    assert hr.scan(path).to_table(numeric, device).to_arrow() == pq.read_table(
+        path, columns=numeric
+    )
 
 
 def test_random_damage_to_text_and_footer_is_never_a_crash(write, device):

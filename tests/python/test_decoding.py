@@ -2,6 +2,7 @@
 
 import decimal
 
+import headrace as hr
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,8 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import as_matrix, assert_same_table, matrix_columns
-
-import headrace as hr
 
 INTEGERS = [pa.type_for_alias(f"{u}int{bits}") for u in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = [pa.float16(), pa.float32(), pa.float64()]
@@ -76,7 +75,9 @@ def columns(draw, rows, kinds):
 def tables(draw):
     rows = draw(st.sampled_from([1, 7, 255, 256, 257, 1000, 4099, 30_011]))
     kinds = [pa.bool_(), *INTEGERS, *FLOATS, *TIMES] + (OTHERS if draw(st.booleans()) else [])
-    drawn = draw(st.lists(columns(rows, kinds), min_size=1, max_size=draw(st.sampled_from([3, 19]))))
+    drawn = draw(
+        st.lists(columns(rows, kinds), min_size=1, max_size=draw(st.sampled_from([3, 19])))
+    )
     fields = [pa.field(f"c{i}", array.type, nullable) for i, (array, nullable) in enumerate(drawn)]
     return pa.table([array for array, _ in drawn], schema=pa.schema(fields))
 
@@ -102,7 +103,8 @@ def assert_reads_as_pyarrow(path, device, dtype="float32"):
     assert_same_table(data.to_table(device=device).to_arrow(), expected)
     numeric = matrix_columns(expected)
     np.testing.assert_array_equal(
-        data.to_matrix(numeric, dtype, device).to_numpy(), as_matrix(expected.select(numeric), dtype)
+        data.to_matrix(numeric, dtype, device).to_numpy(),
+        as_matrix(expected.select(numeric), dtype),
     )
 
 

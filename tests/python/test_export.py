@@ -1,11 +1,10 @@
 import ctypes
 import gc
 
+import headrace as hr
 import numpy as np
 import pyarrow as pa
 import pytest
-
-import headrace as hr
 
 ROWS = 100_000
 EXPECTED = np.arange(2 * ROWS, dtype=np.float32).reshape(ROWS, 2)

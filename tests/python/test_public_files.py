@@ -1,8 +1,7 @@
+import headrace as hr
 import numpy as np
 import pyarrow.parquet as pq
 from oracle import as_matrix, assert_same_table, matrix_columns
-
-import headrace as hr
 
 
 def test_equals_pyarrow(public_parquet, device):

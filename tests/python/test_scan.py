@@ -1,12 +1,11 @@
 import subprocess
 import sys
 
+import headrace as hr
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
-import headrace as hr
 
 
 def values(source, device="cpu", column="x"):

@@ -1,14 +1,14 @@
 import json
 
+import headrace as hr
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import xgboost as xgb
 from sklearn.metrics import average_precision_score, log_loss
 
-import headrace as hr
+import xgboost as xgb
 
 FEATURES = ["a", "b", "count", "often_null"]
 BINARY = {"objective": "binary:logistic", "max_depth": 3}
@@ -72,7 +72,9 @@ def test_quality_matches_plain_xgboost(train_path, valid_path, device):
 
 def test_a_saved_model_predicts_the_same_in_plain_xgboost(train_path, write, tmp_path, device):
     booster = train(BINARY, train_path, device=device)
-    assert json.loads(booster.save_config())["learner"]["generic_param"]["device"].startswith(device)
+    assert json.loads(booster.save_config())["learner"]["generic_param"]["device"].startswith(
+        device
+    )
     booster.save_model(tmp_path / "model.json")
     test = frame(5000, 2)
     swapped = write(test[test.columns[::-1]], "swapped.pq", row_group_size=777)
@@ -210,7 +212,10 @@ def test_infinity_is_named(write, tmp_path, device, bad):
         lambda: hr.xgboost.dmatrix(tmp_path, "y", ref=reference, device=device),
         lambda: hr.xgboost.predict(booster, tmp_path, device=device),
     ):
-        with hr.limits(batch=16), pytest.raises(hr.DataError, match=r'b\.pq, column "z", row 2: .*infinite'):
+        with (
+            hr.limits(batch=16),
+            pytest.raises(hr.DataError, match=r'b\.pq, column "z", row 2: .*infinite'),
+        ):
             call()
 
 

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-import xgboost as xgb
 from xgboost.core import XGBoostError
 
+import xgboost as xgb
 from headrace import _native
 from headrace._errors import DeviceError, Error, OutOfMemoryError
 from headrace._run import resolve_device

@@ -2,7 +2,6 @@ import ctypes
 import weakref
 
 import xgboost as xgb
-
 from headrace._dataset import Names, Source, scan
 from headrace._errors import UsageError
 from headrace._run import running

@@ -1,9 +1,9 @@
 import os
 from pathlib import Path
 
-import xgboost as xgb
 from xgboost.core import XGBoostError
 
+import xgboost as xgb
 from headrace._errors import DataError, UsageError
 
 type Model = xgb.Booster | xgb.XGBModel | str | os.PathLike[str]

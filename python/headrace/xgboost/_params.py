@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import xgboost as xgb
 
+import xgboost as xgb
 from headrace._errors import UsageError
 from headrace._limits import current_limits
 from headrace.xgboost._library import shared_device

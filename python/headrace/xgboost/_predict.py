@@ -1,7 +1,7 @@
 import numpy as np
-import xgboost as xgb
 from numpy.typing import NDArray
 
+import xgboost as xgb
 from headrace._dataset import Dataset, Names, Source, as_names, scan
 from headrace._errors import UsageError
 from headrace._limits import current_limits

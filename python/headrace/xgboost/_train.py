@@ -2,9 +2,9 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import xgboost as xgb
 from xgboost.callback import EarlyStopping, EvaluationMonitor, TrainingCallback
 
+import xgboost as xgb
 from headrace._dataset import Dataset, Names, Source, scan
 from headrace._errors import UsageError
 from headrace._run import Run, running

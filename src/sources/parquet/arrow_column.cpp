@@ -53,8 +53,9 @@ std::int64_t scan_leaf(parquet::ColumnReader& reader) {
   std::int64_t total = 0;
   for (std::int64_t levels = 1; levels > 0 && reader.HasNext(); total += levels) {
     std::int64_t valid = 0;
-    levels = parquet::ScanAllValues(batch, definitions.data(), repetitions.data(),
-                                    reinterpret_cast<std::uint8_t*>(values.data()), &valid, &reader);
+    levels =
+        parquet::ScanAllValues(batch, definitions.data(), repetitions.data(),
+                               reinterpret_cast<std::uint8_t*>(values.data()), &valid, &reader);
   }
   return total;
 }

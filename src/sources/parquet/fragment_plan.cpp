@@ -138,7 +138,8 @@ class GroupPlanner {
                                      ": it is truncated or damaged"));
     }
     chunk.stored_bytes += size;
-    chunk.decoded_bytes += std::clamp<std::int64_t>(stored.total_uncompressed_size(), 0, most_bytes);
+    chunk.decoded_bytes +=
+        std::clamp<std::int64_t>(stored.total_uncompressed_size(), 0, most_bytes);
   }
 
   void choose_codec_path(arrow::Compression::type codec, ChunkPlan& chunk) const {
@@ -218,7 +219,9 @@ std::int64_t checkpoint_bytes(std::int64_t rows) {
   return ceil_div<std::int64_t>(rows, tile_rows) * std::int64_t{sizeof(Checkpoint)};
 }
 
-std::int64_t validity_bytes(std::int64_t rows) { return round_up<std::int64_t>(rows, tile_rows) / 8; }
+std::int64_t validity_bytes(std::int64_t rows) {
+  return round_up<std::int64_t>(rows, tile_rows) / 8;
+}
 
 Codec device_codec(arrow::Compression::type codec) {
   switch (codec) {

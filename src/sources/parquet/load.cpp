@@ -1,7 +1,7 @@
 #include "sources/parquet/load.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -20,10 +20,9 @@ struct Task {
   std::vector<Extent> extents;
   std::int64_t bytes = 0;
 
-  [[nodiscard]] bool can_add(Extent const& extent, Path its_path) const {
+  [[nodiscard]] bool can_add(Extent const& extent, Path its_path, std::int64_t most_bytes) const {
     // Some writers leave a copy of the metadata after each chunk.
     constexpr std::int64_t widest_gap = 512;
-    constexpr std::int64_t most_bytes = 4 << 20;
     auto const gap = extent.offset - extents.back().end();
     return its_path == path && gap >= 0 && gap <= widest_gap && bytes + extent.size <= most_bytes;
   }
@@ -32,17 +31,22 @@ struct Task {
 std::vector<Task> plan_tasks(FragmentPlan const& plan) {
   auto extents = plan.extents;
   std::ranges::sort(extents, {}, &Extent::offset);
+  // Long tasks fill the pinned slots well, and short ones spread a small fragment over the threads.
+  auto const most_bytes =
+      std::clamp<std::int64_t>(plan.summary().stored_bytes / 32, 2 << 20, 8 << 20);
   std::vector<Task> tasks;
   for (auto const& extent : extents) {
     auto const path = plan.chunks[extent.column].path;
-    if (tasks.empty() || !tasks.back().can_add(extent, path)) tasks.emplace_back().path = path;
+    if (tasks.empty() || !tasks.back().can_add(extent, path, most_bytes))
+      tasks.emplace_back().path = path;
     tasks.back().extents.push_back(extent);
     tasks.back().bytes += extent.size;
   }
   for (int column = 0; column < std::ssize(plan.chunks); ++column) {
     auto const& chunk = plan.chunks[column];
     if (!chunk.by_arrow()) continue;
-    tasks.push_back({.path = chunk.path, .column = column, .extents = {}, .bytes = chunk.decoded_bytes});
+    tasks.push_back(
+        {.path = chunk.path, .column = column, .extents = {}, .bytes = chunk.decoded_bytes});
   }
   // The longest first, so that the threads finish together.
   std::ranges::stable_sort(tasks, std::greater{}, &Task::bytes);
@@ -63,9 +67,13 @@ class ParquetLoad final : public Load {
   ParquetLoad(ParquetLoad const&) = delete;
   ParquetLoad& operator=(ParquetLoad const&) = delete;
 
-  /// A kernel may still be using the buffers.
+  /// Unless the piece was taken, copies and kernels may still be using the buffers.
   ~ParquetLoad() override {
-    ignoring_failure([this] { queue_.synchronize(); });
+    if (taken_) return;
+    ignoring_failure([this] {
+      wait_for_uploads_async();
+      queue_.synchronize();
+    });
   }
 
   [[nodiscard]] int task_count() const override { return static_cast<int>(tasks_.size()); }
@@ -88,15 +96,26 @@ class ParquetLoad final : public Load {
 
   void finish() override {
     file_.check_unchanged();
+    wait_for_uploads_async();
     piece_ = std::make_shared<ParquetPiece>(*plan_, sets_, std::move(arrays_), queue_, *run_);
   }
 
   std::shared_ptr<Piece const> take() override {
     piece_->check(queue_);
+    taken_ = true;
     return std::move(piece_);
   }
 
  private:
+  void wait_for_uploads_async() const {
+    // Each thread's sets share a few events.
+    std::set<cuda::Event> events;
+    for (auto const& set : sets_) {
+      if (set.uploaded) events.insert(set.uploaded);
+    }
+    for (auto const& event : events) cuda::wait_async(queue_.stream(), event);
+  }
+
   FragmentPlan const* plan_;
   Run* run_;
   File file_;
@@ -105,6 +124,7 @@ class ParquetLoad final : public Load {
   std::vector<PageSet> sets_;
   std::vector<arrow::ArrayVector> arrays_;
   std::shared_ptr<ParquetPiece> piece_;
+  bool taken_ = false;
 };
 
 }  // namespace

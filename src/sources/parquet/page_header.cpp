@@ -7,7 +7,20 @@ namespace {
 class ThriftReader {
  public:
   enum class Type : std::uint8_t {
-    stop, yes, no, i8, i16, i32, i64, real, binary, list, set, map, structure, uuid
+    stop,
+    yes,
+    no,
+    i8,
+    i16,
+    i32,
+    i64,
+    real,
+    binary,
+    list,
+    set,
+    map,
+    structure,
+    uuid
   };
 
   explicit ThriftReader(std::span<std::uint8_t const> bytes) : bytes_{bytes} {}

@@ -104,15 +104,14 @@ void PageSet::set_data(Buffer buffer) {
 PageSet ship_pages(FragmentPlan const& plan, std::span<Extent const> extents, File const& file,
                    Device device, Allocator& allocator) {
   auto const ring = borrow<PinnedRing>(device);
-  Queue const queue{device, ring->stream()};
   PageCollector collector{plan, extents, file};
   PageSet set;
-  set.stored = allocator.scratch(collector.range_bytes(), queue);
+  set.stored = allocator.scratch(collector.range_bytes());
   // No slot is filled for an empty range, whose lack of pages must still be noticed.
   if (set.stored.size == 0) collector.read(0, {}, set);
   ring->upload_async(set.stored.data(), set.stored.size,
                      [&](auto offset, auto slot) { collector.read(offset, slot, set); });
-  set.set_data(allocator.scratch(set.data_bytes(), queue));
+  set.set_data(allocator.scratch(set.data_bytes()));
   set.uploaded = ring->mark();
   return set;
 }
@@ -136,7 +135,7 @@ PageSet decompress_pages(FragmentPlan const& plan, std::span<Extent const> exten
 void upload_pages(PageSet& set, Device device, Allocator& allocator) {
   auto const ring = borrow<PinnedRing>(device);
   auto const host = set.data;
-  set.set_data(allocator.scratch(host.size, Queue{device, ring->stream()}));
+  set.set_data(allocator.scratch(host.size));
   ring->upload_async(set.data.data(), host.data(), host.size);
   set.uploaded = ring->mark();
 }

@@ -31,13 +31,15 @@ bool PageWalker::done() const {
 std::optional<FoundPage> PageWalker::next(Window window, std::int64_t limit) {
   while (!done()) {
     if (position_ == extent_.end()) {
-      place_.fail(ordinal_, text("the column chunk ends ", extent_.rows - rows_seen_, " rows early"));
+      place_.fail(ordinal_,
+                  text("the column chunk ends ", extent_.rows - rows_seen_, " rows early"));
     }
     if (position_ >= limit) break;
     auto const header = read_header(window);
     auto const offset = position_ + header.header_bytes;
     require(header.stored_size >= 0 && header.uncompressed_size >= 0, "its header is malformed");
-    require(header.stored_size <= extent_.end() - offset, "it runs past the end of its column chunk");
+    require(header.stored_size <= extent_.end() - offset,
+            "it runs past the end of its column chunk");
 
     std::optional<FoundPage> found;
     if (header.type != PageType::INDEX_PAGE) {
@@ -71,8 +73,9 @@ Page PageWalker::describe(PageHeader const& header) const {
   // No encoding comes near this, and a damaged size must not be allocated.
   constexpr std::int64_t most_bytes_per_value = 32;
   constexpr std::int64_t slack = 1 << 20;
-  require(header.count >= 0 && header.uncompressed_size <= slack + header.count * most_bytes_per_value,
-          "its header is malformed");
+  require(
+      header.count >= 0 && header.uncompressed_size <= slack + header.count * most_bytes_per_value,
+      "its header is malformed");
   Page page;
   page.stored_size = header.stored_size;
   page.size = header.uncompressed_size;
@@ -109,7 +112,8 @@ void PageWalker::describe_data(PageHeader const& header, Page& page) const {
   require(header.count <= extent_.rows - rows_seen_, "it has more rows than its row group");
   page.first_row = extent_.first_row + rows_seen_;
 
-  if (header.encoding == Encoding::RLE_DICTIONARY || header.encoding == Encoding::PLAIN_DICTIONARY) {
+  if (header.encoding == Encoding::RLE_DICTIONARY ||
+      header.encoding == Encoding::PLAIN_DICTIONARY) {
     page.values = Values::indices;
   } else if (header.encoding == Encoding::RLE && chunk_->kind == ValueKind::boolean) {
     page.values = Values::boolean_runs;

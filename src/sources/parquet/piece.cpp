@@ -28,7 +28,7 @@ std::int64_t append_bytes(std::vector<std::uint8_t>& bytes, std::span<T const> v
 Buffer send(std::vector<std::uint8_t> const& bytes, Queue const& queue, Allocator& allocator) {
   if (!queue.device().is_cuda()) return allocator.scratch_copy<std::uint8_t>(bytes, queue);
   auto const ring = borrow<PinnedRing>(queue.device());
-  auto buffer = allocator.scratch(std::ssize(bytes), Queue{queue.device(), ring->stream()});
+  auto buffer = allocator.scratch(std::ssize(bytes));
   ring->upload_async(buffer.data(), bytes.data(), buffer.size);
   cuda::wait_async(queue.stream(), ring->mark());
   return buffer;
@@ -59,9 +59,6 @@ ParquetPiece::ParquetPiece(FragmentPlan const& plan, std::span<PageSet const> se
            .columns = static_cast<std::int32_t>(chunks.size())};
 
   if (queue.device().is_cuda()) {
-    for (auto const& set : sets) {
-      if (set.uploaded) cuda::wait_async(queue.stream(), set.uploaded);
-    }
     bool const has_zstd = std::ranges::count(pages, Codec::zstd, &Page::codec) > 0;
     gpu::prepare_pages_async(view_, has_zstd, queue.stream());
   } else {
@@ -79,7 +76,7 @@ std::vector<Chunk> ParquetPiece::describe_chunks(std::span<Page const> pages, Qu
   }
   auto const all_validity = nullable * validity_bytes(rows());
   auto const& index = memory_.emplace_back(
-      run.allocator().scratch(all_validity + paged * checkpoint_bytes(rows()), queue));
+      run.allocator().scratch(all_validity + paged * checkpoint_bytes(rows())));
   queue.fill_async(index.data(), 0, all_validity);
 
   auto* validity = index.data();

@@ -15,7 +15,8 @@ namespace headrace::pq {
 /// A fragment's pages, decompressed and indexed but still encoded.
 class ParquetPiece final : public Piece {
  public:
-  /// Starts preparing the pages on `queue`. `arrays` has the columns that are not flat.
+  /// Starts preparing the pages on `queue`, which has waited for them. `arrays` has the columns
+  /// that are not flat.
   ParquetPiece(FragmentPlan const& plan, std::span<PageSet const> sets,
                std::vector<arrow::ArrayVector> arrays, Queue const& queue, Run& run);
 

@@ -103,9 +103,8 @@ std::shared_ptr<Source const> open_files(std::vector<std::string> const& paths, 
   constexpr std::int64_t files_per_round = 256;
   for (std::int64_t first = 0; first < std::ssize(paths); first += files_per_round) {
     run.progress("Reading footers", first, std::ssize(paths));
-    run.pool().parallel_for(std::min(files_per_round, std::ssize(paths) - first), [&](auto i) {
-      footers[first + i] = Footer::read(paths[first + i]);
-    });
+    run.pool().parallel_for(std::min(files_per_round, std::ssize(paths) - first),
+                            [&](auto i) { footers[first + i] = Footer::read(paths[first + i]); });
   }
   run.progress("Reading footers", std::ssize(paths), std::ssize(paths));
   return std::make_shared<ParquetSource>(std::move(footers));

@@ -72,10 +72,10 @@ std::int64_t fewest_rows_per_part(std::span<PageMap const> maps, std::int64_t ro
 }
 
 void add_column(FragmentPlan& part, RowRange rows, int column, PageMap const& map) {
-  auto const first =
-      std::ranges::partition_point(map.pages, [&](auto& page) { return page.rows.end <= rows.begin; });
-  auto const last =
-      std::ranges::partition_point(map.pages, [&](auto& page) { return page.rows.begin < rows.end; });
+  auto const first = std::ranges::partition_point(
+      map.pages, [&](auto& page) { return page.rows.end <= rows.begin; });
+  auto const last = std::ranges::partition_point(
+      map.pages, [&](auto& page) { return page.rows.begin < rows.end; });
   std::span const pages{first, last};
   auto& chunk = part.chunks[column];
   chunk.stored_bytes = chunk.decoded_bytes = 0;

@@ -28,7 +28,8 @@ HEADRACE_HD void copy_bytes(std::uint8_t* to, std::uint8_t const* from, std::uin
       if (i < end) to[i] = byte;
     }
   };
-  auto const head = lesser(count, static_cast<std::uint32_t>(-reinterpret_cast<std::uintptr_t>(to) & 3));
+  auto const head =
+      lesser(count, static_cast<std::uint32_t>(-reinterpret_cast<std::uintptr_t>(to) & 3));
   copy_edge(0, head);
 
   constexpr std::uint32_t in_flight = 8;
@@ -161,7 +162,8 @@ class Output {
       auto const fetch = stage.fetches[i];
       auto const piece = load64(fetch.from);
       for (std::uint32_t byte = 0; byte < CopyStage::piece_bytes; ++byte) {
-        if (byte < fetch.count) stage.bytes[fetch.at + byte] = static_cast<std::uint8_t>(piece >> (8 * byte));
+        if (byte < fetch.count)
+          stage.bytes[fetch.at + byte] = static_cast<std::uint8_t>(piece >> (8 * byte));
       }
     }
     for (std::uint32_t i = 0; i < echoes; ++i) {

@@ -47,7 +47,8 @@ void write_area(FragmentView const& fragment, Area const& area, RowRange rows,
   for (int first = area.first_column; first < area.end_column; first += strip_columns) {
     auto const columns = std::min(strip_columns, area.end_column - first);
     for (auto tile = area.tiles.begin; tile < area.tiles.end; ++tile) {
-      for (int i = 0; i < columns; ++i) decode_tile<Solo>(fragment, first + i, tile, strip[i].data());
+      for (int i = 0; i < columns; ++i)
+        decode_tile<Solo>(fragment, target.source_of(first + i), tile, strip[i].data());
       auto const kept = within_tile(rows, tile);
       auto* to = static_cast<Out*>(target.data) + (kept.begin - rows.begin) * target.row_stride +
                  first * target.column_stride;
@@ -86,19 +87,18 @@ HEADRACE_CPU_CLONES void index_page_range(FragmentView const& fragment, int begi
 
 /// Shares out areas of about `area_values` values, at most `widest` columns across.
 template <class Body>
-void for_areas(FragmentView const& fragment, RowRange tiles, int widest, ThreadPool& pool,
-               Body const& body) {
+void for_areas(int columns, RowRange tiles, int widest, ThreadPool& pool, Body const& body) {
   constexpr std::int64_t area_values = 1 << 18;
-  if (fragment.columns == 0) return;
-  auto const width = std::min(fragment.columns, widest);
+  if (columns == 0) return;
+  auto const width = std::min(columns, widest);
   auto const height = ceil_div<std::int64_t>(area_values / tile_rows, width);
   auto const down = ceil_div(tiles.size(), height);
-  pool.parallel_for(down * ceil_div(fragment.columns, width), [&](std::int64_t i) {
+  pool.parallel_for(down * ceil_div(columns, width), [&](std::int64_t i) {
     auto const first_tile = tiles.begin + i % down * height;
     auto const first_column = static_cast<int>(i / down) * width;
     body(Area{.tiles = {.begin = first_tile, .end = std::min(tiles.end, first_tile + height)},
               .first_column = first_column,
-              .end_column = std::min(fragment.columns, first_column + width)});
+              .end_column = std::min(columns, first_column + width)});
   });
 }
 
@@ -116,13 +116,13 @@ void write_matrix(FragmentView const& fragment, RowRange rows, MatrixTarget targ
                   ThreadPool& pool) {
   // Whole rows where they are contiguous; else one column, whose dictionary then stays in cache.
   auto const widest = target.row_stride == 1 ? 1 : 16 * strip_columns;
-  for_areas(fragment, tiles_of(rows), widest, pool,
+  for_areas(target.columns, tiles_of(rows), widest, pool,
             [&](Area const& area) { write_matrix_area(fragment, area, rows, target); });
 }
 
 void write_columns(FragmentView const& fragment, ColumnTarget* targets, std::int64_t first_row,
                    ThreadPool& pool) {
-  for_areas(fragment, tiles_of({.begin = 0, .end = fragment.rows}), 1, pool,
+  for_areas(fragment.columns, tiles_of({.begin = 0, .end = fragment.rows}), 1, pool,
             [&](Area const& area) { write_column_area(fragment, area, targets, first_row); });
 }
 

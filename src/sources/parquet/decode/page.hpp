@@ -67,7 +67,7 @@ struct Page {
   std::int64_t first_row = 0;            ///< In the fragment, so negative if it starts before.
   std::uint32_t stored_size = 0;
   std::uint32_t size = 0;
-  std::uint32_t level_bytes = 0;  ///< Of a V2 page, whose levels are never compressed.
+  std::uint32_t level_bytes = 0;       ///< Of a V2 page, whose levels are never compressed.
   std::uint32_t repetition_bytes = 0;  ///< The first of those, which a flat column ignores.
   std::uint32_t checksum = 0;
   std::int32_t count = 0;  ///< Rows, or a dictionary's entries.

@@ -35,7 +35,8 @@ template <bool WithZstd>
 __global__ void __launch_bounds__(Warp::size()) prepare_kernel(FragmentView fragment) {
   Page const& page = fragment.pages[blockIdx.x];
   if (page.stored != nullptr) {
-    if (page.has_checksum && !checksum_matches(page)) return fragment.report(page, Damage::checksum);
+    if (page.has_checksum && !checksum_matches(page))
+      return fragment.report(page, Damage::checksum);
     if (!restore<WithZstd>(page)) return fragment.report(page, Damage::compression);
   }
   Warp::sync();

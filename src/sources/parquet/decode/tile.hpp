@@ -62,7 +62,8 @@ HEADRACE_HD void read_page_values(FragmentView const& fragment, Chunk const& chu
   std::uint32_t largest = 0;
   auto const scale = chunk.scale;
   auto const last = chunk.dictionary_size - 1;
-  auto const* source = encoding == Values::plain ? page.data + page.values_offset : chunk.dictionary;
+  auto const* source =
+      encoding == Values::plain ? page.data + page.values_offset : chunk.dictionary;
   std::uint32_t const first = from.position;
   with_kind(chunk.kind, [&](auto kind) {
     constexpr ValueKind fixed = decltype(kind)::value;

@@ -34,8 +34,7 @@ HEADRACE_HD bool read_frame_header(Input& input, bool& has_checksum) {
 template <class Team>
 class Decoder {
  public:
-  HEADRACE_HD Decoder(Tables& tables, Output<Team>& output)
-      : tables_{&tables}, output_{&output} {}
+  HEADRACE_HD Decoder(Tables& tables, Output<Team>& output) : tables_{&tables}, output_{&output} {}
 
   /// True if the input is sound and fills the output exactly.
   HEADRACE_HD bool decode(Input input) {

@@ -29,7 +29,8 @@ struct Distribution {
 };
 
 /// Reads a table's description off the front of the input.
-HEADRACE_HD bool read_distribution(Input& input, int most_symbols, int most_log, Distribution& out) {
+HEADRACE_HD bool read_distribution(Input& input, int most_symbols, int most_log,
+                                   Distribution& out) {
   std::uint32_t bit = 0;
   auto const peek = [&](int count) {
     return bit < input.size * 8 ? load_bits(input.bytes, bit) & low_mask(count) : 0;

@@ -37,7 +37,8 @@ HEADRACE_HD int read_weights(Input& input, TableScratch& scratch) {
   if (input.size == 0) return 0;
   int const header = input.bytes[0];
   Input body;
-  if (!drop(input, 1) || !split_off(input, header < 128 ? header : (header - 126) / 2, body)) return 0;
+  if (!drop(input, 1) || !split_off(input, header < 128 ? header : (header - 126) / 2, body))
+    return 0;
   if (header >= 128) {
     for (int i = 0; i < header - 127; ++i) {
       scratch.weights[i] = (body.bytes[i / 2] >> (i % 2 == 0 ? 4 : 0)) & 15;
@@ -92,7 +93,8 @@ HEADRACE_HD bool read_huffman(Input& input, Huffman& tree, TableScratch& scratch
   return true;
 }
 
-HEADRACE_HD bool decode_huffman(Input coded, Huffman const& tree, std::uint8_t* to, std::uint32_t count) {
+HEADRACE_HD bool decode_huffman(Input coded, Huffman const& tree, std::uint8_t* to,
+                                std::uint32_t count) {
   BackwardBits stream{coded};
   auto const depth = tree.depth;
   auto const next = [&] {

@@ -43,7 +43,8 @@ HEADRACE_HD void fill_length_codes(LengthCode* codes, std::uint32_t base, char c
 }
 
 HEADRACE_HD void start_frame(SequenceTables& tables) {
-  tables.literal_lengths.log_states = tables.offsets.log_states = tables.match_lengths.log_states = -1;
+  tables.literal_lengths.log_states = tables.offsets.log_states = tables.match_lengths.log_states =
+      -1;
   fill_length_codes(tables.literal_length_codes.data(), 0, "00000000000000001111223346789abcdefg");
   fill_length_codes(tables.match_length_codes.data(), 3,
                     "0000000000000000000000000000000011112233445789abcdefg");
@@ -124,7 +125,8 @@ template <class Team>
 HEADRACE_HD bool run_sequences(Input coded, std::uint32_t count, SequenceTables const& tables,
                                RecentDistances& recent, Input& literals, Output<Team>& output) {
   BackwardBits stream{coded};
-  auto literal_state = tables.literal_lengths.states[stream.take(tables.literal_lengths.log_states)];
+  auto literal_state =
+      tables.literal_lengths.states[stream.take(tables.literal_lengths.log_states)];
   auto offset_state = tables.offsets.states[stream.take(tables.offsets.log_states)];
   auto match_state = tables.match_lengths.states[stream.take(tables.match_lengths.log_states)];
   while (count-- > 0) {
