@@ -39,13 +39,9 @@ Table Dataset::to_table(ColumnNames const& columns, Options const& options) cons
   auto const budget = run.budget(0);
   auto const plan = make_plan(*this, fields, Form::table, budget, run);
 
+  for_each_piece(*plan, budget, "Loading", run,
+                 [&](Piece const& piece, std::int64_t row) { piece.write_table(table, row, run); });
   Run::Timer const timer{run, "decode"};
-  Loader loader{*plan, budget.window, nullptr, "Loading", run};
-  std::int64_t row = 0;
-  while (auto const piece = loader.next()) {
-    piece->write_table(table, row, run);
-    row += piece->rows();
-  }
   return table.finish(run.pool());
 }
 

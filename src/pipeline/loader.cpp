@@ -6,10 +6,13 @@
 
 namespace headrace {
 
-Loader::Loader(Plan const& plan, std::int64_t window_bytes, PieceStore* store, std::string task,
+Loader::Loader(Plan const& plan, std::int64_t window_bytes, PieceStore* store, Pulse pulse,
                Run& run)
-    : plan_{&plan}, window_bytes_{window_bytes}, store_{store}, task_{std::move(task)}, run_{&run} {
-  for (auto const& fragment : plan.fragments()) rows_ += fragment.rows;
+    : plan_{&plan},
+      window_bytes_{window_bytes},
+      store_{store},
+      pulse_{std::move(pulse)},
+      run_{&run} {
   // The window fills only when decoding falls behind.
   auto const usual_window = std::min<std::int64_t>(window_bytes / 4 * 3, 2'000'000'000);
   bool const store_is_new = store != nullptr && store->bytes() == 0;
@@ -23,8 +26,7 @@ Loader::~Loader() {
 }
 
 std::shared_ptr<Piece const> Loader::next() {
-  Run::Timer const timer{*run_, "read"};
-  run_->progress(task_, rows_given_, rows_);
+  pulse_(rows_given_);
   if (next_to_give_ == plan_->fragments().size()) return nullptr;
   fill_window();
   auto piece = stored(next_to_give_);
@@ -100,7 +102,7 @@ std::shared_ptr<Piece const> Loader::land_oldest() {
     std::unique_lock lock{mutex_};
     return changed_.wait_for(lock, std::chrono::milliseconds{50}, [&] { return flight.landed; });
   };
-  while (!landed_soon()) run_->progress(task_, rows_given_, rows_);
+  while (!landed_soon()) pulse_(rows_given_);
   if (flight.failure) std::rethrow_exception(flight.failure);
 
   auto piece = flight.load->take();
@@ -114,6 +116,21 @@ std::shared_ptr<Piece const> Loader::land_oldest() {
   bytes_in_flight_ -= fragment.working_bytes;
   flights_.pop_front();
   return piece;
+}
+
+void for_each_piece(Plan const& plan, Budget const& budget, std::string_view task, Run& run,
+                    std::function<void(Piece const&, std::int64_t)> const& write) {
+  Run::Timer const reading{run, "read"};
+  std::int64_t rows = 0;
+  for (auto const& fragment : plan.fragments()) rows += fragment.rows;
+  Loader loader{plan, budget.window, nullptr, [&](auto done) { run.progress(task, done, rows); },
+                run};
+  std::int64_t row = 0;
+  while (auto const piece = loader.next()) {
+    Run::Timer const decoding{run, "decode"};
+    write(*piece, row);
+    row += piece->rows();
+  }
 }
 
 }  // namespace headrace

@@ -5,9 +5,10 @@
 #include <cstdint>
 #include <deque>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
-#include <string>
+#include <string_view>
 
 #include "pipeline/run.hpp"
 #include "pipeline/source.hpp"
@@ -20,9 +21,11 @@ using PieceStore = Store<Piece const>;
 /// One pass over a plan: pieces come in order while later ones are being read.
 class Loader {
  public:
+  /// Gets the rows given so far, before each piece and during waits. It may throw to stop the pass.
+  using Pulse = std::function<void(std::int64_t rows)>;
+
   /// Pieces in `store` are not read again, and the others are offered to it. It may be null.
-  Loader(Plan const& plan, std::int64_t window_bytes, PieceStore* store, std::string task,
-         Run& run);
+  Loader(Plan const& plan, std::int64_t window_bytes, PieceStore* store, Pulse pulse, Run& run);
   Loader(Loader const&) = delete;
   Loader& operator=(Loader const&) = delete;
   ~Loader();
@@ -49,14 +52,13 @@ class Loader {
   Plan const* plan_;
   std::int64_t window_bytes_;
   PieceStore* store_;
-  std::string task_;
+  Pulse pulse_;
   Run* run_;
 
   std::size_t next_to_start_ = 0;
   std::size_t next_to_give_ = 0;
   std::int64_t bytes_in_flight_ = 0;
   std::int64_t rows_given_ = 0;
-  std::int64_t rows_ = 0;
   std::deque<Flight> flights_;
 
   std::mutex mutex_;
@@ -64,5 +66,9 @@ class Loader {
   std::int64_t tasks_running_ = 0;
   std::atomic<bool> abandoned_ = false;
 };
+
+/// Calls `write(piece, first_row)` for each piece in order, reporting progress as `task`.
+void for_each_piece(Plan const& plan, Budget const& budget, std::string_view task, Run& run,
+                    std::function<void(Piece const&, std::int64_t)> const& write);
 
 }  // namespace headrace

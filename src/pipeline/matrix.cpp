@@ -48,14 +48,13 @@ Tensor load_matrix(Dataset const& data, ColumnNames const& columns, DType dtype,
                             .row_stride = width,
                             .column_stride = 1,
                             .columns = static_cast<std::int32_t>(width)};
-  Loader loader{*plan, budget.window, nullptr, task, run};
-  std::int64_t row = 0;
-  while (auto const piece = loader.next()) {
-    Run::Timer const timer{run, "decode"};
-    piece->write_matrix({.begin = 0, .end = piece->rows()}, target.from_row(row), run);
-    row += piece->rows();
-  }
-  return {.data = result.memory, .shape = {row, width}, .dtype = dtype, .device = run.device()};
+  for_each_piece(*plan, budget, task, run, [&](Piece const& piece, std::int64_t row) {
+    piece.write_matrix({.begin = 0, .end = piece.rows()}, target.from_row(row), run);
+  });
+  return {.data = result.memory,
+          .shape = {data.num_rows(), width},
+          .dtype = dtype,
+          .device = run.device()};
 }
 
 }  // namespace headrace

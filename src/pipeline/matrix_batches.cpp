@@ -1,7 +1,12 @@
 #include "pipeline/matrix_batches.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <future>
+#include <numeric>
 #include <utility>
+#include <vector>
 
 #include "core/text.hpp"
 #include "headrace/error.hpp"
@@ -13,14 +18,117 @@ namespace {
 
 constexpr std::int64_t value_bytes = sizeof(float);
 
-/// Whole rows, and at least one.
-std::int64_t batch_bytes(std::int64_t budget, std::int64_t rows, std::int64_t columns) {
-  if (columns == 0) throw UsageError{"there are no feature columns"};
-  auto const row_bytes = columns * value_bytes;
-  return std::max<std::int64_t>(std::min(budget / row_bytes, rows), 1) * row_bytes;
-}
-
 }  // namespace
+
+/// One thread at a time decodes, and it alone touches the loader and the Store.
+class MatrixBatches::Pass {
+ public:
+  Pass(MatrixBatches& owner, std::string task, Order order, std::span<int const> columns)
+      : owner_{&owner}, run_{owner.run_}, task_{std::move(task)}, by_row_{order == Order::by_row} {
+    for (auto const column : columns) names_.push_back(owner.columns_[column]);
+    auto const* plan = owner.plan_.get();
+    auto* store = &owner.store_;
+    if (!has_all_columns() && store->size() == plan->fragments().size()) {
+      selection_ = run_->allocator().scratch_copy(columns, run_->queue());
+    } else if (!has_all_columns()) {
+      own_plan_ =
+          make_plan(owner.data_, owner.data_.schema(names_), Form::matrix, owner.budget_, *run_);
+      plan = own_plan_.get();
+      store = nullptr;
+    }
+    auto const pulse = [this](std::int64_t) {
+      if (abandoned_) throw Error{"the pass was abandoned"};
+    };
+    loader_ = std::make_unique<Loader>(*plan, owner.budget_.window, store, pulse, *run_);
+    start_batch();
+  }
+
+  Pass(Pass const&) = delete;
+  Pass& operator=(Pass const&) = delete;
+  ~Pass() { abandoned_ = true; }
+
+  std::optional<Batch> next() {
+    Run::Timer const timer{*run_, "read and decode"};
+    auto const report = [this] { run_->progress(task_, rows_given_, owner_->rows()); };
+    report();
+    if (!coming_.valid()) return std::nullopt;
+    while (coming_.wait_for(std::chrono::milliseconds{50}) != std::future_status::ready) report();
+    auto const batch = coming_.get();
+    rows_given_ += batch.rows;
+    start_batch();
+    return batch;
+  }
+
+ private:
+  [[nodiscard]] bool has_all_columns() const { return names_.size() == owner_->columns_.size(); }
+
+  void start_batch() {
+    if (rows_given_ == owner_->rows()) return;
+    std::swap(owner_->buffers_[0], owner_->buffers_[1]);
+    coming_ = std::async(std::launch::async, [this, first_row = rows_given_] {
+      cuda::DeviceScope const scope{run_->device()};
+      return decode(first_row, owner_->buffers_[0]);
+    });
+  }
+
+  Batch decode(std::int64_t first_row, Buffer const& buffer) {
+    auto const width = std::ssize(names_);
+    Batch const batch{
+        .values = buffer.data<float>(),
+        .first_row = first_row,
+        .rows = std::min(buffer.size / (width * value_bytes), owner_->rows() - first_row),
+        .columns = width};
+    MatrixTarget const target{.data = buffer.data(),
+                              .value_bytes = value_bytes,
+                              .row_stride = by_row_ ? width : 1,
+                              .column_stride = by_row_ ? 1 : batch.rows,
+                              .columns = static_cast<std::int32_t>(width),
+                              .selection = selection_.data<std::int32_t>()};
+    for (std::int64_t filled = 0; filled < batch.rows;) {
+      if (!piece_) {
+        piece_ = loader_->next();
+        row_in_piece_ = 0;
+      }
+      RowRange const range{.begin = row_in_piece_,
+                           .end = std::min(piece_->rows(), row_in_piece_ + batch.rows - filled)};
+      piece_->write_matrix(range, target.from_row(filled), *run_);
+      filled += range.size();
+      row_in_piece_ = range.end;
+      if (row_in_piece_ == piece_->rows()) piece_.reset();
+    }
+    if (first_row + batch.rows > owner_->rows_screened_) reject_infinity(batch);
+    return batch;
+  }
+
+  void reject_infinity(Batch const& batch) {
+    auto const at = find_rejected(batch.values, batch.rows * batch.columns, Accepted{},
+                                  run_->queue(), run_->allocator(), run_->pool());
+    if (at >= 0) {
+      auto const row = batch.first_row + (by_row_ ? at / batch.columns : at % batch.rows);
+      auto const& column = names_[by_row_ ? at % batch.columns : at / batch.rows];
+      throw DataError{text(owner_->data_.source().locate(column, row),
+                           ": the value is infinite or too large for float32; make it null, or "
+                           "drop the column")};
+    }
+    if (has_all_columns()) owner_->rows_screened_ = batch.first_row + batch.rows;
+  }
+
+  MatrixBatches* owner_;
+  Run* run_;
+  std::string task_;
+  bool by_row_;
+  ColumnNames names_;
+  Buffer selection_;
+  std::unique_ptr<Plan const> own_plan_;
+  std::unique_ptr<Loader> loader_;
+  std::shared_ptr<Piece const> piece_;
+  std::int64_t row_in_piece_ = 0;
+
+  // The calling thread's. The future is last, since destroying it waits for the other thread.
+  std::int64_t rows_given_ = 0;
+  std::atomic<bool> abandoned_ = false;
+  std::future<Batch> coming_;
+};
 
 MatrixBatches::MatrixBatches(Dataset data, ColumnNames columns, std::int64_t reserved,
                              bool replayed, Run& run)
@@ -29,85 +137,27 @@ MatrixBatches::MatrixBatches(Dataset data, ColumnNames columns, std::int64_t res
       run_{&run},
       budget_{run.budget(reserved)},
       plan_{make_plan(data_, matrix_schema(data_, columns_), Form::matrix, budget_, run)},
-      store_{replayed ? budget_.store : 0},
-      values_{run.allocator().scratch(batch_bytes(budget_.batch, rows(), this->columns()))} {}
+      store_{replayed ? budget_.store : 0} {
+  if (columns_.empty()) throw UsageError{"there are no feature columns"};
+  auto const row_bytes = this->columns() * value_bytes;
+  auto const batch_rows = std::max<std::int64_t>(std::min(budget_.batch / row_bytes, rows()), 1);
+  buffers_[0] = run.allocator().scratch(batch_rows * row_bytes);
+  buffers_[1] = batch_rows < rows() ? run.allocator().scratch(buffers_[0].size) : buffers_[0];
+}
+
+MatrixBatches::~MatrixBatches() = default;
 
 void MatrixBatches::begin_pass(std::string task, Order order) {
-  begin_pass(*plan_, &store_, columns_, std::move(task), order);
+  std::vector<int> all(columns_.size());
+  std::iota(all.begin(), all.end(), 0);
+  begin_pass(std::move(task), order, all);
 }
 
 void MatrixBatches::begin_pass(std::string task, Order order, std::span<int const> columns) {
-  if (columns.size() == columns_.size()) return begin_pass(std::move(task), order);
-  ColumnNames names;
-  for (auto const column : columns) names.push_back(columns_[column]);
-  if (store_.size() == plan_->fragments().size()) {
-    begin_pass(*plan_, &store_, std::move(names), std::move(task), order);
-    selection_ = run_->allocator().scratch_copy(columns, run_->queue());
-    return;
-  }
-  auto plan = make_plan(data_, data_.schema(names), Form::matrix, budget_, *run_);
-  begin_pass(*plan, nullptr, std::move(names), std::move(task), order);
-  partial_plan_ = std::move(plan);
+  pass_.reset();
+  pass_ = std::make_unique<Pass>(*this, std::move(task), order, columns);
 }
 
-void MatrixBatches::begin_pass(Plan const& plan, PieceStore* store, ColumnNames columns,
-                               std::string task, Order order) {
-  piece_.reset();
-  selection_ = {};
-  loader_ = std::make_unique<Loader>(plan, budget_.window, store, std::move(task), *run_);
-  pass_columns_ = std::move(columns);
-  order_ = order;
-  row_ = 0;
-}
-
-std::optional<Batch> MatrixBatches::next() {
-  if (row_ == rows()) {
-    // Reports the pass as complete.
-    loader_->next();
-    return std::nullopt;
-  }
-  Run::Timer const timer{*run_, "decode"};
-  auto const width = std::ssize(pass_columns_);
-  Batch const batch{.values = values_.data<float>(),
-                    .first_row = row_,
-                    .rows = std::min(values_.size / (width * value_bytes), rows() - row_),
-                    .columns = width};
-  bool const by_row = order_ == Order::by_row;
-  MatrixTarget const target{.data = values_.data(),
-                            .value_bytes = value_bytes,
-                            .row_stride = by_row ? batch.columns : 1,
-                            .column_stride = by_row ? 1 : batch.rows,
-                            .columns = static_cast<std::int32_t>(width),
-                            .selection = selection_.data<std::int32_t>()};
-  for (std::int64_t filled = 0; filled < batch.rows;) {
-    if (!piece_) {
-      piece_ = loader_->next();
-      row_in_piece_ = 0;
-    }
-    RowRange const range{.begin = row_in_piece_,
-                         .end = std::min(piece_->rows(), row_in_piece_ + batch.rows - filled)};
-    piece_->write_matrix(range, target.from_row(filled), *run_);
-    filled += range.size();
-    row_in_piece_ = range.end;
-    if (row_in_piece_ == piece_->rows()) piece_.reset();
-  }
-  row_ += batch.rows;
-  if (row_ > rows_screened_) reject_infinity(batch);
-  return batch;
-}
-
-void MatrixBatches::reject_infinity(Batch const& batch) {
-  auto const at = find_rejected(batch.values, batch.rows * batch.columns, Accepted{}, run_->queue(),
-                                run_->allocator(), run_->pool());
-  if (at >= 0) {
-    bool const by_row = order_ == Order::by_row;
-    auto const row = batch.first_row + (by_row ? at / batch.columns : at % batch.rows);
-    auto const& column = pass_columns_[by_row ? at % batch.columns : at / batch.rows];
-    throw DataError{text(data_.source().locate(column, row),
-                         ": the value is infinite or too large for float32; make it null, or drop "
-                         "the column")};
-  }
-  if (batch.columns == columns()) rows_screened_ = row_;
-}
+std::optional<Batch> MatrixBatches::next() { return pass_->next(); }
 
 }  // namespace headrace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -21,29 +22,30 @@ struct Batch {
   std::int64_t columns = 0;
 };
 
-/// A dataset's features as a matrix that is never whole. Every pass gives the same batches.
-/// Infinity is a DataError, because no trainer takes it.
+/// A dataset's features as a matrix that is never whole. Every pass gives the same batches, and
+/// each is decoded while the one before is in use. Infinity is a DataError: no trainer takes it.
 class MatrixBatches {
  public:
   /// `reserved` is the GPU memory that the consumer will take. With `replayed`, pages are kept
   /// for later passes as far as the budget allows.
   MatrixBatches(Dataset data, ColumnNames columns, std::int64_t reserved, bool replayed, Run& run);
+  MatrixBatches(MatrixBatches const&) = delete;
+  MatrixBatches& operator=(MatrixBatches const&) = delete;
+  ~MatrixBatches();
 
   [[nodiscard]] std::int64_t rows() const { return data_.num_rows(); }
   [[nodiscard]] std::int64_t columns() const { return std::ssize(columns_); }
 
-  /// Nothing is read until a batch is asked for.
   void begin_pass(std::string task, Order order);
   /// A pass over only these columns, in ascending order. Unless the Store has all, it reads
   /// their bytes alone.
   void begin_pass(std::string task, Order order, std::span<int const> columns);
+
   /// Work that reads the previous batch must have finished.
   std::optional<Batch> next();
 
  private:
-  void begin_pass(Plan const& plan, PieceStore* store, ColumnNames columns, std::string task,
-                  Order order);
-  void reject_infinity(Batch const& batch);
+  class Pass;
 
   Dataset data_;
   ColumnNames columns_;
@@ -51,18 +53,9 @@ class MatrixBatches {
   Budget budget_;
   std::unique_ptr<Plan const> plan_;
   PieceStore store_;
-  Buffer values_;
+  std::array<Buffer, 2> buffers_;
   std::int64_t rows_screened_ = 0;
-
-  // The current pass.
-  std::unique_ptr<Plan const> partial_plan_;
-  Buffer selection_;
-  ColumnNames pass_columns_;
-  Order order_ = Order::by_row;
-  std::unique_ptr<Loader> loader_;
-  std::shared_ptr<Piece const> piece_;
-  std::int64_t row_in_piece_ = 0;
-  std::int64_t row_ = 0;
+  std::unique_ptr<Pass> pass_;
 };
 
 }  // namespace headrace

@@ -26,17 +26,17 @@ int thread_count(Options const& options) {
 
 Budget gpu_budget(std::int64_t total) {
   Budget budget;
-  budget.batch = std::min(total / 8, 1024 * mebibyte);
-  budget.window = std::min(total - budget.batch, 6144 * mebibyte);
+  budget.batch = std::min(total / 10, 1024 * mebibyte);
+  budget.window = std::min(total - 2 * budget.batch, 6144 * mebibyte);
   // Two at least must fit, for one to be read while the other is decoded.
   budget.fragment = std::min(budget.window / 2, 1024 * mebibyte);
-  budget.store = total - budget.batch - budget.window;
+  budget.store = total - 2 * budget.batch - budget.window;
   return budget;
 }
 
 /// The page cache is the CPU's Store.
 constexpr Budget cpu_budget{
-    .window = 128 * mebibyte, .fragment = 512 * mebibyte, .batch = 32 * mebibyte, .store = 0};
+    .window = 64 * mebibyte, .fragment = 512 * mebibyte, .batch = 32 * mebibyte, .store = 0};
 
 }  // namespace
 

@@ -16,11 +16,11 @@ namespace headrace {
 struct Budget {
   std::int64_t window = 0;    ///< For fragments on their way. One is let in whatever its size.
   std::int64_t fragment = 0;  ///< A row group that needs more is split.
-  std::int64_t batch = 0;
+  std::int64_t batch = 0;     ///< Of each of two: one is decoded while the other is used.
   std::int64_t store = 0;
 };
 
-/// The threads, memory and records of one call. It stays on the calling thread.
+/// The threads, memory and records of one call. Timers and progress are the calling thread's.
 class Run {
  public:
   explicit Run(Options options);
@@ -29,7 +29,7 @@ class Run {
   ~Run();
 
   [[nodiscard]] Device device() const { return options_.device; }
-  /// Where the calling thread's device work goes.
+  /// Where decoding goes.
   [[nodiscard]] Queue const& queue() const { return queue_; }
   Allocator& allocator() { return allocator_; }
   ThreadPool& pool() { return pool_; }

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <span>
 
 #include "core/team.hpp"
 #include "quantile/key.hpp"
@@ -115,8 +116,24 @@ struct Slots {
   }
 };
 
+/// Whether the keys surely fill more than `limit` buckets. Far quicker than placing them.
+inline bool surely_too_many(Slot const* keys, std::uint32_t count, std::uint32_t shift,
+                            std::uint32_t limit) {
+  constexpr std::uint32_t marks = 1 << 18;
+  std::array<std::uint32_t, marks / 32> seen{};
+  Slots const hashed{.slots = nullptr, .count = marks, .shift = shift};
+  for (auto const& key : std::span{keys, count}) {
+    auto const mark = hashed.scatter(key.high);
+    seen[mark / 32] |= 1U << (mark % 32);
+  }
+  std::uint32_t distinct = 0;
+  for (auto const word : seen) distinct += count_ones(word);
+  return distinct > limit;
+}
+
+/// Moves on by at least one shift.
 template <class Team>
-HEADRACE_HD void coarsen(BucketTable& table, Slots const coarser, Slot* spare) {
+HEADRACE_HD void coarsen(BucketTable& table, Slots& coarser, std::uint32_t limit, Slot* spare) {
   auto const count = settled<Team>(table.filled);
   auto const restart_count = [&] {
     if (Team::rank() == 0) table.filled = 0;
@@ -136,6 +153,11 @@ HEADRACE_HD void coarsen(BucketTable& table, Slots const coarser, Slot* spare) {
   }
   Team::sync();
   restart_count();
+  coarser.shift = next_shift(coarser.shift);
+  if constexpr (Team::size() == 1) {
+    while (surely_too_many(spare, count, coarser.shift, limit))
+      coarser.shift = next_shift(coarser.shift);
+  }
   for (std::uint32_t i = Team::rank(); i < count; i += Team::size()) {
     coarser.add(coarser.home(spare[i].high), spare[i], table.filled);
   }
@@ -196,8 +218,7 @@ HEADRACE_HD void absorb(BucketTable& table, TableInput const input, Slot* spare)
     RowRange const rows{.begin = row, .end = lesser<std::int64_t>(end, row + input.step())};
     add_rows<Team>(before, slots, input, rows, table.filled);
     while (settled<Team>(table.filled) > input.limit) {
-      slots.shift = next_shift(slots.shift);
-      coarsen<Team>(table, slots, spare);
+      coarsen<Team>(table, slots, input.limit, spare);
     }
   }
   Team::sync();

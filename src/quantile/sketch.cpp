@@ -48,22 +48,22 @@ Summary read_summary(BucketTable const& table, std::uint32_t slot_count, Run& ru
 
 Sketch::Sketch(std::span<KeyRanges const> columns, std::uint32_t limit, Weights weights, Run& run)
     : run_{&run},
+      queue_{run.device()},
       weights_{weights},
       input_{.weight_scale = weights.scale,
              .parts = parts_per_column(std::ssize(columns), limit, run),
              .limit = limit},
       table_count_{std::ssize(columns) * input_.parts} {
   auto& allocator = run.allocator();
-  auto const& queue = run.queue();
   slots_ = allocator.scratch(table_count_ * input_.slot_count() * slot_bytes);
-  queue.fill_async(slots_.data(), 0, slots_.size);
+  queue_.fill_async(slots_.data(), 0, slots_.size);
   if (run.device().is_cuda()) {
     spares_ = allocator.scratch(table_count_ * input_.spare_count() * slot_bytes);
   }
 
   std::vector<KeyRange> ranges;
   for (auto const& own : columns) ranges.insert(ranges.end(), own.begin(), own.end());
-  ranges_ = allocator.scratch_copy<KeyRange>(ranges, queue);
+  ranges_ = allocator.scratch_copy<KeyRange>(ranges, queue_);
 
   std::vector<BucketTable> tables;
   auto const* next_ranges = ranges_.data<KeyRange>();
@@ -77,7 +77,7 @@ Sketch::Sketch(std::span<KeyRanges const> columns, std::uint32_t limit, Weights 
     }
     next_ranges += columns[column].size();
   }
-  tables_ = allocator.scratch_copy<BucketTable>(tables, queue);
+  tables_ = allocator.scratch_copy<BucketTable>(tables, queue_);
 }
 
 void Sketch::add(Batch const& batch) {
@@ -86,8 +86,8 @@ void Sketch::add(Batch const& batch) {
   input_.weights = weights_.values != nullptr ? weights_.values + batch.first_row : nullptr;
   auto* tables = tables_.data<BucketTable>();
   if (run_->device().is_cuda()) {
-    launch_absorb(tables, table_count_, input_, spares_.data<Slot>(), run_->queue().stream());
-    run_->queue().synchronize();
+    launch_absorb(tables, table_count_, input_, spares_.data<Slot>(), queue_.stream());
+    queue_.synchronize();
     return;
   }
   run_->pool().parallel_for(table_count_, [&](std::int64_t i) {
@@ -98,7 +98,7 @@ void Sketch::add(Batch const& batch) {
 
 std::vector<Summary> Sketch::finish() {
   std::vector<BucketTable> tables(table_count_);
-  run_->queue().read(tables.data(), tables_.data(), tables_.size);
+  queue_.read(tables.data(), tables_.data(), tables_.size);
   std::vector<Summary> parts(table_count_);
   run_->pool().parallel_for(table_count_, [&](std::int64_t i) {
     parts[i] = read_summary(tables[i], input_.slot_count(), *run_);

@@ -33,6 +33,7 @@ class Sketch {
 
  private:
   Run* run_;
+  Queue queue_;  ///< Its own, since the next batch is being decoded on the run's.
   Weights weights_;
   TableInput input_;
   std::int64_t table_count_;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "core/clones.hpp"
 #include "sources/parquet/decode/backends.hpp"
@@ -23,6 +24,23 @@ struct Area {
 };
 
 template <class Out>
+void transpose_4x4(Strip<Out> const& strip, int column, int row, Out* to, std::int64_t stride) {
+  using Four [[gnu::vector_size(4 * sizeof(Out))]] = Out;
+  Four in[4];  // NOLINT(modernize-avoid-c-arrays): a template argument would lose the attribute.
+  for (int i = 0; i < 4; ++i) std::memcpy(&in[i], &strip[column + i][row], sizeof(Four));
+  auto const store_two = [&](Out* first, Four const& left, Four const& right) {
+    Four const upper = __builtin_shufflevector(left, right, 0, 1, 4, 5);
+    Four const lower = __builtin_shufflevector(left, right, 2, 3, 6, 7);
+    std::memcpy(first, &upper, sizeof upper);
+    std::memcpy(first + stride, &lower, sizeof lower);
+  };
+  store_two(to, __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5),
+            __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5));
+  store_two(to + 2 * stride, __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7),
+            __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7));
+}
+
+template <class Out>
 void store_strip(Strip<Out> const& strip, int columns, int first, int rows, Out* to,
                  MatrixTarget const& target) {
   if (target.row_stride == 1) {
@@ -31,11 +49,17 @@ void store_strip(Strip<Out> const& strip, int columns, int first, int rows, Out*
     }
     return;
   }
-  for (int row = first; row < first + rows; ++row, to += target.row_stride) {
-    if (columns == strip_columns) {
-      for (int column = 0; column < strip_columns; ++column) to[column] = strip[column][row];
-    } else {
-      for (int column = 0; column < columns; ++column) to[column] = strip[column][row];
+  int const whole_rows = rows / 4 * 4;
+  int const whole_columns = columns / 4 * 4;
+  for (int row = 0; row < whole_rows; row += 4) {
+    for (int column = 0; column < whole_columns; column += 4) {
+      transpose_4x4(strip, column, first + row, to + row * target.row_stride + column,
+                    target.row_stride);
+    }
+  }
+  for (int row = whole_columns < columns ? 0 : whole_rows; row < rows; ++row) {
+    for (int column = row < whole_rows ? whole_columns : 0; column < columns; ++column) {
+      to[row * target.row_stride + column] = strip[column][first + row];
     }
   }
 }

@@ -8,6 +8,7 @@
 
 #include "core/bits.hpp"
 #include "sources/parquet/decode/page_index.hpp"
+#include "sources/parquet/decode/unpack.hpp"
 #include "sources/parquet/decode/value.hpp"
 
 namespace headrace::pq {
@@ -29,8 +30,11 @@ HEADRACE_HD void unpack_indices(Page const& page, RunCursor cursor, int count, O
       for (int i = Team::rank(); i < part.count; i += Team::size()) slots[i] = index;
       return;
     }
+    int done = 0;
+    if constexpr (Team::size() == 1 && sizeof(Out) == 4)
+      done = unpack_with_simd(part, width, slots);
     HEADRACE_UNROLL(4)
-    for (int i = Team::rank(); i < part.count; i += Team::size()) {
+    for (int i = done + Team::rank(); i < part.count; i += Team::size()) {
       auto const index = load_bits(part.packed, part.first_bit + i * width) & mask;
       slots[i] = same_bits<Out>(IndexSlot<Out>{index});
     }
