@@ -35,6 +35,8 @@ class Dataset {
   [[nodiscard]] ColumnNames const& column_names() const;
   /// The types that `to_table` gives. A clash between files counts only for these columns.
   [[nodiscard]] std::shared_ptr<arrow::Schema> schema(ColumnNames const& columns) const;
+  /// Throws what `to_matrix` would about these columns, without reading them.
+  void check_matrix(ColumnNames const& columns) const;
 
   [[nodiscard]] Table to_table(ColumnNames const& columns, Options const& options) const;
   /// `dtype` is float32 or float64. Nulls become NaN, and times become seconds.
@@ -51,8 +53,5 @@ class Dataset {
 /// Opens Parquet files, folders and glob patterns, in the order given.
 /// What a folder or a pattern holds is taken in sorted path order.
 Dataset scan(std::vector<std::string> const& paths, Options const& options = {});
-
-/// Whether a column of this type can be part of a matrix.
-bool is_matrix_type(arrow::DataType const& type);
 
 }  // namespace headrace

@@ -8,11 +8,11 @@ namespace nb = nanobind;
 
 using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
 
-void bind_errors(nb::module_& module);
-void bind_options(nb::module_& module);
-void bind_tensor(nb::module_& module);
-void bind_table(nb::module_& module);
+void bind_errors(nb::module_ const& module);
+void bind_options(nb::module_ const& module);
+void bind_tensor(nb::module_ const& module);
+void bind_table(nb::module_ const& module);
 void bind_dataset(nb::module_& module);
-void bind_xgboost(nb::module_& module);
+void bind_xgboost(nb::module_ const& module);
 
 }  // namespace headrace::python

@@ -44,12 +44,7 @@ void bind_dataset(nb::module_& module) {
                      return Paths{files.begin(), files.end()};
                    })
       .def("export_schema", export_schema, "columns"_a)
-      .def(
-          "fits_matrix",
-          [](Dataset const& self, std::string const& column) {
-            return is_matrix_type(*self.schema({column})->field(0)->type());
-          },
-          "column"_a)
+      .def("check_matrix", &Dataset::check_matrix, "columns"_a)
       .def("estimate", &Dataset::estimate, "columns"_a, "options"_a, ReleaseGil{})
       .def("to_table", &Dataset::to_table, "columns"_a, "options"_a, ReleaseGil{})
       .def(

@@ -15,7 +15,7 @@ void raise(char const* type, std::exception const& error) {
 
 }  // namespace
 
-void bind_errors(nb::module_& /*module*/) {
+void bind_errors(nb::module_ const& /*module*/) {
   nb::register_exception_translator([](std::exception_ptr const& thrown, void* /*payload*/) {
     try {
       std::rethrow_exception(thrown);

@@ -24,7 +24,7 @@ ProgressCallback interruptible(ProgressCallback callback) {
   };
 }
 
-void bind_report(nb::module_& module) {
+void bind_report(nb::module_ const& module) {
   nb::class_<Route>(module, "Route")
       .def_ro("name", &Route::name)
       .def_ro("reason", &Route::reason)
@@ -45,7 +45,7 @@ void bind_report(nb::module_& module) {
 
 }  // namespace
 
-void bind_options(nb::module_& module) {
+void bind_options(nb::module_ const& module) {
   bind_report(module);
   nb::class_<Device>(module, "Device")
       .def_static("named", &Device::named, "name"_a, ReleaseGil{})

@@ -31,7 +31,7 @@ nb::object export_stream(Table const& table) {
 
 }  // namespace
 
-void bind_table(nb::module_& module) {
+void bind_table(nb::module_ const& module) {
   nb::class_<Column>(module, "Column")
       .def_ro("device", &Column::device)
       .def_prop_ro("length", [](Column const& self) { return self.data->length; })

@@ -35,7 +35,7 @@ std::string type_string(Tensor const& tensor) {
 
 }  // namespace
 
-void bind_tensor(nb::module_& module) {
+void bind_tensor(nb::module_ const& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_ro("shape", &Tensor::shape)
       .def_ro("device", &Tensor::device)

@@ -14,7 +14,7 @@ namespace headrace::python {
 using namespace nb::literals;
 
 /// Handles cross as the integers that ctypes holds them as.
-void bind_xgboost(nb::module_& module) {
+void bind_xgboost(nb::module_ const& module) {
   using xgboost::Library;
   using Name = std::optional<std::string>;
   nb::class_<Library>(module, "XGBoostLibrary")

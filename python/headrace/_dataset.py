@@ -1,5 +1,5 @@
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,21 +10,13 @@ from numpy.typing import DTypeLike
 
 from headrace import _native
 from headrace._errors import UsageError
+from headrace._names import Names, as_names
 from headrace._run import running
 from headrace._table import Table
 from headrace._tensor import Tensor
 
 type PathLike = str | os.PathLike[str]
 type Source = Dataset | PathLike | Sequence[PathLike]
-type Names = str | Iterable[str]
-
-
-def as_names(names: Names) -> list[str]:
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    for name in listed:
-        if not isinstance(name, str):
-            raise UsageError(f"columns are chosen by name, and {name!r} is not one")
-    return listed
 
 
 @dataclass

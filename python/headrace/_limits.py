@@ -8,6 +8,8 @@ from headrace._errors import UsageError
 
 type Size = int | str
 
+_SMALLEST_DEVICE_LIMIT = 16_000_000
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -54,6 +56,8 @@ def limits(
     """
     if threads is not None and not (isinstance(threads, int) and 1 <= threads <= 1024):
         raise UsageError(f"threads must be from 1 to 1024, not {threads!r}")
+    if device is not None and parse_size(device) < _SMALLEST_DEVICE_LIMIT:
+        raise UsageError(f"a device limit is at least 16MB, not {device!r}; write 2GB, say")
     outer = current_limits()
     token = _limits.set(
         Limits(

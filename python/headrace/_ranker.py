@@ -18,7 +18,7 @@ _INFORMATIVE_FEATURES = 16
 
 def _feature(
     number: int, users: NDArray[Any], items: NDArray[Any], rng: np.random.Generator
-) -> NDArray[Any]:
+) -> Any:
     """Features come in eight kinds, which Parquet stores in very different ways."""
     rows = len(users)
     of_items = np.random.default_rng([0, number, 1])
@@ -26,11 +26,11 @@ def _feature(
         case 0 | 1:  # Scores of the pair.
             return rng.standard_normal(rows, np.float32)
         case 2:  # A score of the item.
-            return of_items.standard_normal(_ITEMS, np.float32)[items]
+            return of_items.standard_normal(_ITEMS, np.float32).take(items)
         case 3:  # A count of the item.
-            return of_items.geometric(0.02, _ITEMS).astype(np.int32)[items]
+            return of_items.geometric(0.02, _ITEMS).astype(np.int32).take(items)
         case 4:  # A score of the user.
-            return rng.standard_normal(users[-1] + 1, np.float32)[users]
+            return rng.standard_normal(users[-1] + 1, np.float32).take(users)
         case 5:  # A small count of the pair.
             return rng.geometric(0.4, rows).astype(np.int16)
         case 6:  # Mostly a filler.

@@ -6,6 +6,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from headrace import _native
+from headrace._names import as_names
 from headrace._tensor import Tensor
 
 
@@ -108,7 +109,7 @@ class Table(_ArrowData[_native.Table]):
         return name in self.column_names
 
     def __getitem__(self, name: str) -> Column:
-        return Column(self._native.column(name))
+        return Column(self._native.column(as_names([name])[0]))
 
     def __repr__(self) -> str:
         return (

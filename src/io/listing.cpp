@@ -3,8 +3,11 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <set>
 
 #include "core/text.hpp"
 #include "headrace/error.hpp"
@@ -30,13 +33,30 @@ void add_tree(fs::path const& path, std::vector<std::string>& files) {
   }
 }
 
+/// A link such as `latest` leads to a folder that is listed under its own name too.
+void drop_second_sightings(std::vector<std::string>& files) {
+  std::map<fs::path, fs::path> real_folders;
+  std::set<fs::path> seen;
+  std::erase_if(files, [&](fs::path const& file) {
+    auto& folder = real_folders[file.parent_path()];
+    if (folder.empty()) folder = fs::canonical(file.parent_path());
+    return !seen.insert(folder / file.filename()).second;
+  });
+}
+
 void add_matches(std::string const& pattern, std::vector<std::string>& files) {
   if (pattern.find("**") != std::string::npos) {
     throw UsageError{text(pattern, ": ** is not supported; name the folder to read all below it")};
   }
   glob_t matches{};
   std::unique_ptr<glob_t, decltype(&globfree)> const cleanup{&matches, globfree};
-  glob(pattern.c_str(), GLOB_NOSORT | GLOB_BRACE, nullptr, &matches);
+  auto const is_fatal = [](char const*, int error) {
+    return error != ENOENT && error != ENOTDIR ? 1 : 0;
+  };
+  auto const status = glob(pattern.c_str(), GLOB_NOSORT, is_fatal, &matches);
+  if (status != 0 && status != GLOB_NOMATCH) {
+    throw DataError{text(pattern, ": a folder that it covers cannot be listed")};
+  }
   bool const wants_side_files = is_side_file(pattern);
   for (std::size_t i = 0; i < matches.gl_pathc; ++i) {
     fs::path const match = matches.gl_pathv[i];
@@ -56,6 +76,7 @@ std::vector<std::string> expand(std::string const& path) try {
     if (files.empty()) throw DataError{text(path, ": no file or folder matches this")};
   }
   std::ranges::sort(files);
+  drop_second_sightings(files);
   return files;
 } catch (fs::filesystem_error const& error) {
   throw DataError{text(error.path1().string(), ": ", error.code().message())};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -17,5 +18,8 @@ struct Transfer {
 /// Copies between ordinary host memory and a GPU, through the pinned ring of each thread.
 void upload(std::span<Transfer const> transfers, Device device, ThreadPool& pool);
 void download(std::span<Transfer const> transfers, Device device, ThreadPool& pool);
+
+/// For a download outside any run: enough for the link, since each thread pins a ring for good.
+inline int download_threads() { return std::min(usable_cores(), 8); }
 
 }  // namespace headrace

@@ -2,11 +2,8 @@
 
 #include <arrow/type.h>
 
-#include <unordered_set>
 #include <utility>
 
-#include "core/text.hpp"
-#include "headrace/error.hpp"
 #include "pipeline/loader.hpp"
 #include "pipeline/matrix.hpp"
 
@@ -21,16 +18,10 @@ std::vector<std::string> Dataset::files() const { return source_->files(); }
 ColumnNames const& Dataset::column_names() const { return source_->column_names(); }
 
 std::shared_ptr<arrow::Schema> Dataset::schema(ColumnNames const& columns) const {
-  arrow::FieldVector fields;
-  std::unordered_set<std::string_view> seen;
-  for (auto const& name : columns) {
-    if (!seen.insert(name).second) {
-      throw UsageError{text("column ", in_quotes(name), " is asked for twice")};
-    }
-    fields.push_back(source_->field(name));
-  }
-  return arrow::schema(std::move(fields));
+  return select_fields(*source_, columns, Form::table);
 }
+
+void Dataset::check_matrix(ColumnNames const& columns) const { matrix_schema(*this, columns); }
 
 Table Dataset::to_table(ColumnNames const& columns, Options const& options) const {
   auto const fields = schema(columns);

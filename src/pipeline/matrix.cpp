@@ -2,17 +2,32 @@
 
 #include <arrow/type.h>
 
+#include <unordered_set>
 #include <utility>
 
 #include "core/text.hpp"
 #include "headrace/error.hpp"
 #include "pipeline/loader.hpp"
+#include "table/types.hpp"
 
 namespace headrace {
 
+std::shared_ptr<arrow::Schema> select_fields(Source const& source, ColumnNames const& columns,
+                                             Form form) {
+  arrow::FieldVector fields;
+  std::unordered_set<std::string_view> seen;
+  for (auto const& name : columns) {
+    if (!seen.insert(name).second) {
+      throw UsageError{text("column ", in_quotes(name), " is asked for twice")};
+    }
+    fields.push_back(source.field(name, form));
+  }
+  return arrow::schema(std::move(fields));
+}
+
 std::shared_ptr<arrow::Schema> matrix_schema(Dataset const& data, ColumnNames const& columns) {
   constexpr int most_listed = 20;
-  auto schema = data.schema(columns);
+  auto schema = select_fields(data.source(), columns, Form::matrix);
   std::string unfit;
   int count = 0;
   for (auto const& field : schema->fields()) {

@@ -9,6 +9,9 @@
 
 namespace headrace {
 
+std::shared_ptr<arrow::Schema> select_fields(Source const& source, ColumnNames const& columns,
+                                             Form form);
+
 /// The columns' schema, or an error naming those that cannot be part of a matrix.
 std::shared_ptr<arrow::Schema> matrix_schema(Dataset const& data, ColumnNames const& columns);
 

@@ -31,8 +31,8 @@ class MatrixBatches::Pass {
     if (!has_all_columns() && store->size() == plan->fragments().size()) {
       selection_ = run_->allocator().scratch_copy(columns, run_->queue());
     } else if (!has_all_columns()) {
-      own_plan_ =
-          make_plan(owner.data_, owner.data_.schema(names_), Form::matrix, owner.budget_, *run_);
+      own_plan_ = make_plan(owner.data_, matrix_schema(owner.data_, names_), Form::matrix,
+                            owner.budget_, *run_);
       plan = own_plan_.get();
       store = nullptr;
     }

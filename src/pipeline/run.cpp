@@ -27,7 +27,9 @@ int thread_count(Options const& options) {
 Budget gpu_budget(std::int64_t total) {
   Budget budget;
   budget.batch = std::min(total / 10, 1024 * mebibyte);
-  budget.window = std::min(total - 2 * budget.batch, 6144 * mebibyte);
+  // Beyond 2 GiB a window helps only while large pages decompress, so the Store gets most.
+  budget.window =
+      std::min(total - 2 * budget.batch, std::clamp(total / 4, 2048 * mebibyte, 6144 * mebibyte));
   // Two at least must fit, for one to be read while the other is decoded.
   budget.fragment = std::min(budget.window / 2, 1024 * mebibyte);
   budget.store = total - 2 * budget.batch - budget.window;

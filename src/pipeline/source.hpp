@@ -83,7 +83,8 @@ class Source {
   [[nodiscard]] virtual std::vector<std::string> files() const = 0;
   [[nodiscard]] virtual ColumnNames const& column_names() const = 0;
   /// Throws if there is no such column, or if its type clashes between files.
-  [[nodiscard]] virtual std::shared_ptr<arrow::Field> field(std::string const& name) const = 0;
+  [[nodiscard]] virtual std::shared_ptr<arrow::Field> field(std::string const& name,
+                                                            Form form) const = 0;
   /// Says where a value is, for an error message.
   [[nodiscard]] virtual std::string locate(std::string const& column, std::int64_t row) const = 0;
 

@@ -172,6 +172,22 @@ HEADRACE_HD bool within(KeyRange const* ranges, std::uint32_t count, std::uint32
   return ranges->low <= key && key <= ranges->high;
 }
 
+/// Every `Team::size()`th of the `count` values; 0 for a missing one and beyond the last.
+template <class Team, std::size_t Group>
+HEADRACE_HD void read_keys(float const* values, std::int64_t count,
+                           std::array<std::uint32_t, Group>& keys) {
+  auto const key_at = [&](int i) {
+    auto const value = values[i * Team::size()];
+    return key_of(value) & (std::isnan(value) ? 0U : ~0U);
+  };
+  constexpr int group = Group;
+  if ((group - 1) * Team::size() < count) {
+    for (int i = 0; i < group; ++i) keys[i] = key_at(i);
+  } else {
+    for (int i = 0; i < group; ++i) keys[i] = i * Team::size() < count ? key_at(i) : 0;
+  }
+}
+
 /// Takes the rows in groups, so that the loads of one group are all under way together.
 template <class Team>
 HEADRACE_HD void add_rows(BucketTable const& table, Slots const slots, TableInput const& input,
@@ -181,18 +197,7 @@ HEADRACE_HD void add_rows(BucketTable const& table, Slots const slots, TableInpu
   std::array<std::uint32_t, group> keys{};
   std::array<std::uint32_t, group> homes{};
   for (auto first = rows.begin + Team::rank(); first < rows.end; first += group * Team::size()) {
-    auto const read = [&](int i) {
-      auto const value = values[first + i * Team::size()];
-      keys[i] = key_of(value) & (value == value ? ~0U : 0U);
-    };
-    if (first + (group - 1) * Team::size() < rows.end) {
-      for (int i = 0; i < group; ++i) read(i);
-    } else {
-      for (int i = 0; i < group; ++i) {
-        keys[i] = 0;
-        if (first + i * Team::size() < rows.end) read(i);
-      }
-    }
+    read_keys<Team>(values + first, rows.end - first, keys);
     if (table.range_count > 0) {
       for (auto& key : keys) key = within(table.ranges, table.range_count, key) ? key : 0;
     }

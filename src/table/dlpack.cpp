@@ -12,7 +12,7 @@ template <class Managed>
 struct Loan {
   Tensor tensor;
   std::vector<std::int64_t> strides;
-  Managed managed{};
+  Managed managed;
 };
 
 std::uint8_t type_code(NumberKind kind) {

@@ -8,6 +8,7 @@
 
 #include "core/status.hpp"
 #include "core/text.hpp"
+#include "io/transfer.hpp"
 #include "table/arrow_buffer.hpp"
 
 namespace headrace {
@@ -19,7 +20,7 @@ arrow::ArrayDataVector copy_to_host(arrow::ArrayDataVector const& arrays, Device
   // Another library may have queued writes to memory that it was lent.
   cuda::synchronize_device();
   Allocator allocator{Device{}};
-  ThreadPool pool{usable_cores(), device};
+  ThreadPool pool{download_threads(), device};
   return copy_arrays(arrays, device, Device{}, allocator, pool);
 }
 

@@ -19,7 +19,7 @@ Tensor Tensor::to_host() const {
   cuda::synchronize_device();
   auto const host = Allocator{Device{}}.result(bytes());
   Transfer const transfer{.to = host.data(), .from = data.get(), .bytes = bytes()};
-  ThreadPool pool{usable_cores(), device};
+  ThreadPool pool{download_threads(), device};
   download({&transfer, 1}, device, pool);
   return {.data = host.memory, .shape = shape, .dtype = dtype, .device = {}};
 }

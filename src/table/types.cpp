@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <array>
 
-#include "headrace/dataset.hpp"
-
 namespace headrace {
 namespace {
 
@@ -134,6 +132,13 @@ TypePointer merge_types(TypePointer const& a, TypePointer const& b) {
     return ticks_per_second(*a) > ticks_per_second(*b) ? a : b;
   }
   return nullptr;
+}
+
+TypePointer merge_for_matrix(TypePointer const& a, TypePointer const& b) {
+  auto const counts = [](arrow::DataType const& type) {
+    return is_number(type) || arrow::is_decimal(type.id()) || type.id() == Type::BOOL;
+  };
+  return counts(*a) && counts(*b) ? arrow::float64() : merge_types(a, b);
 }
 
 }  // namespace headrace

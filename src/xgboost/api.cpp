@@ -33,6 +33,11 @@ void Api::check(int status) const {
   if (status == 0) return;
   std::string_view message = last_error();
   message = message.substr(0, message.find("\nStack trace:"));
+  // It starts with the time and a source line.
+  if (auto const start = message.find(": ");
+      message.starts_with('[') && start != std::string_view::npos) {
+    message.remove_prefix(start + 2);
+  }
   if (message.find("bad_alloc") != std::string_view::npos) {
     throw OutOfMemoryError{text("XGBoost ran out of memory: ", message)};
   }

@@ -17,24 +17,32 @@ Tensor Library::predict(BoosterHandle booster, Dataset const& data, ColumnNames 
                       R"(,"training":false,"missing":NaN,"strict_shape":true,"cache_id":0})";
   auto* const predict = device.is_cuda() ? api_->predict_gpu_data : api_->predict_host_data;
 
-  Allocator host{Device{}};
-  Buffer result = host.result(0);
-  std::int64_t outputs = 1;
+  float const* scores = nullptr;
+  // Returns the number of outputs.
+  auto const score = [&](float const* values, std::int64_t rows) {
+    std::uint64_t const* shape = nullptr;
+    std::uint64_t dimensions = 0;
+    auto const array = array_interface(values, rows, std::ssize(features));
+    api_->check(
+        predict(booster, array.c_str(), config.c_str(), nullptr, &shape, &dimensions, &scores));
+    wait_for_xgboost(device);
+    return static_cast<std::int64_t>(
+        std::accumulate(shape + 1, shape + dimensions, std::uint64_t{1}, std::multiplies{}));
+  };
+
+  // One row of zeros tells the width, also of a result without rows.
+  auto const zeros = run.allocator().scratch(std::ssize(features) * float32.bytes);
+  run.queue().fill_async(zeros.data(), 0, zeros.size);
+  run.queue().synchronize();
+  auto const outputs = score(zeros.data<float>(), 1);
+  auto const result =
+      Allocator{Device{}}.result(checked_bytes(data.num_rows(), outputs * float32.bytes));
+
   MatrixBatches batches{data, features, 0, false, run};
   batches.begin_pass("Predicting", Order::by_row);
   while (auto const batch = batches.next()) {
     Run::Timer const timer{run, "predict"};
-    std::uint64_t const* shape = nullptr;
-    std::uint64_t dimensions = 0;
-    float const* scores = nullptr;
-    api_->check(predict(booster,
-                        array_interface(batch->values, batch->rows, batch->columns).c_str(),
-                        config.c_str(), nullptr, &shape, &dimensions, &scores));
-    wait_for_xgboost(device);
-    if (batch->first_row == 0) {
-      outputs = std::accumulate(shape + 1, shape + dimensions, std::int64_t{1}, std::multiplies{});
-      result = host.result(checked_bytes(data.num_rows(), outputs * float32.bytes));
-    }
+    score(batch->values, batch->rows);
     Transfer const transfer{.to = result.data<float>() + batch->first_row * outputs,
                             .from = scores,
                             .bytes = batch->rows * outputs * float32.bytes};

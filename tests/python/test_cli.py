@@ -79,6 +79,8 @@ def test_demo(headrace, device):
         ("train train_*.pq --label click", 'no column "click"'),
         ("train train_*.pq --label clicks", '"name" (large_string)'),
         (f"{TRAIN} -p max_depth", "NAME=VALUE"),
+        (f"{TRAIN} --valid test.pq train_0.pq", "put a validation pattern in quotes"),
+        (f"{TRAIN} --device-limit 2", "at least 16MB"),
         (f"{TRAIN} -o missing/model.json", "does not exist"),
         (f"{TRAIN} -o train_0.pq", "would replace an input"),
         ("predict train_0.pq test.pq", "not a whole XGBoost model"),

@@ -170,3 +170,16 @@ with pytest.raises(hr.UsageError, match="unknown device"):
 """
     command = ["env", "CUDA_VISIBLE_DEVICES=", sys.executable, "-c", script, write({"x": [1]})]
     assert subprocess.run(command).returncode == 0
+
+
+def test_a_linked_folder_is_read_once_but_hard_links_are_files(write, tmp_path):
+    (tmp_path / "day/copy.pq").hardlink_to(write({"x": [1]}, "day/a.pq"))
+    (tmp_path / "latest").symlink_to("day")
+    assert values(tmp_path) == values(tmp_path / "*/*.pq") == [1, 1]
+
+
+def test_a_matrix_takes_integers_in_one_file_and_floats_in_another(write, tmp_path, device):
+    write({"x": [2**40], "y": [0]}, "a.pq")
+    write({"x": [0.5], "y": [1]}, "b.pq")
+    assert hr.scan(tmp_path).to_matrix("x", device=device).to_numpy().tolist() == [[2**40], [0.5]]
+    assert hr.xgboost.dmatrix(tmp_path, "y", device=device).num_row() == 2

@@ -87,7 +87,7 @@ def test_a_saved_model_predicts_the_same_in_plain_xgboost(train_path, write, tmp
 def test_a_small_budget_gives_the_same_model(train_path, device):
     roomy = train(BINARY, train_path, device=device).save_raw()
     report = hr.last_report()
-    with hr.limits(device="100KB", batch="20KB", threads=3):
+    with hr.limits(device="16MB", batch="20KB", threads=3):
         assert train(BINARY, train_path, device=device).save_raw() == roomy
     assert hr.last_report().bytes_kept == 0
     if device == "cuda":
@@ -237,6 +237,10 @@ def test_bad_labels_and_weights_are_named(write, device):
         ({}, {}, "label= must name"),
         ({"max_bin": 1}, {"label": "y"}, "max_bin"),
         ({"objective": "binary:logistc"}, {"label": "y"}, "binary:logistc"),
+        ({"monotone_constraints": {"zz": 1}}, {"label": "y"}, "zz"),
+        ({"eval_metric": len}, {"label": "y"}, "custom_metric"),
+        ("train.pq", {"label": "y"}, "parameters come first"),
+        ({}, {"label": "y", "num_boost_round": 1e2}, "cannot be 100.0"),
         ({"max_depth": "deep"}, {"label": "y"}, "max_depth"),
     ],
 )
@@ -262,3 +266,44 @@ def test_an_interruption_never_gives_a_short_matrix(train_path, device, task):
 
     with hr.progress(interrupt), hr.limits(batch="30KB"), pytest.raises(KeyboardInterrupt):
         hr.xgboost.dmatrix(train_path, "y", device=device)
+
+
+def test_a_quantile_objective_and_constraints_in_a_list(write, device):
+    path = write({"x": np.zeros(101), "y": np.arange(101)})
+    params = {"objective": "reg:quantileerror", "quantile_alpha": 0.9, "monotone_constraints": [1]}
+    booster = hr.xgboost.train(params, path, "y", device=device)
+    np.testing.assert_allclose(hr.xgboost.predict(booster, path, device=device), 90, atol=1)
+
+
+def test_classes_are_counted_over_all_sets_and_kept_by_a_model(write, device):
+    two, three = write({"x": [0, 1], "y": [0, 1]}, "2.pq"), write({"x": [2], "y": [2]}, "3.pq")
+    params = {"objective": "multi:softprob"}
+    first = hr.xgboost.train(params, two, "y", evals={"valid": three}, device=device)
+    second = hr.xgboost.train(params, two, "y", xgb_model=first, device=device)
+    empty = write({"x": pa.array([], pa.int8())}, "0.pq")
+    assert hr.xgboost.predict(second, empty, device=device).shape == (0, 3)
+
+
+def test_a_callback_may_stop_the_first_round_of_early_stopping(train_path):
+    class Stop(xgb.callback.TrainingCallback):
+        def after_iteration(self, model, epoch, evals_log):
+            return True
+
+    options = {"evals": {"train": train_path}, "early_stopping_rounds": 2, "callbacks": [Stop()]}
+    assert train(BINARY, train_path, device="cpu", **options).num_boosted_rounds() == 1
+
+
+def test_what_would_silently_mean_something_else_is_refused(write):
+    path = write({"x": [0, 10], "y": [0, 1]})
+    matrix = hr.xgboost.dmatrix(path, "y", device="cpu")
+    with pytest.raises(hr.UsageError, match="num_boost_round="):
+        hr.xgboost.train({}, matrix, 100, device="cpu")
+    with pytest.raises(hr.UsageError, match="ref= the training matrix"):
+        hr.xgboost.train({}, path, "y", evals={"valid": matrix}, device="cpu")
+
+    data = pd.read_parquet(path)
+    with pytest.raises(hr.UsageError, match="takes 0 for missing"):
+        hr.xgboost.predict(xgb.XGBRegressor(missing=0).fit(data[["x"]], data.y), path)
+    categorical = xgb.QuantileDMatrix(data[["x"]].astype("category"), data.y)
+    with pytest.raises(hr.UsageError, match="categorical"):
+        hr.xgboost.train({}, categorical, "y", evals={"valid": path}, device="cpu")

@@ -8,7 +8,7 @@ import headrace as hr
 from headrace.cli._demo import demo
 from headrace.cli._inspect import inspect
 from headrace.cli._predict import predict
-from headrace.cli._train import train
+from headrace.cli._train import refuse_unquoted_valid, train
 
 app = typer.Typer(
     help="Training data from storage into GPU memory, at the speed of the link.",
@@ -23,6 +23,7 @@ for command in (demo, train, predict, inspect):
 
 def main() -> None:
     try:
+        refuse_unquoted_valid(sys.argv)
         app()
     except (hr.Error, ModuleNotFoundError) as error:
         sys.exit(f"headrace: {error}")

@@ -7,6 +7,14 @@ from headrace.cli._display import print_json, print_rows, session
 from headrace.cli._options import AsJson, DeviceLimit, DeviceName, Paths
 
 
+def _fits_matrix(data: hr.Dataset, name: str) -> bool:
+    try:
+        data.native.check_matrix([name])
+    except hr.Error:
+        return False
+    return True
+
+
 def inspect(
     paths: Paths,
     device: DeviceName = "auto",
@@ -27,7 +35,7 @@ def inspect(
         estimate = data.native.estimate(list(types), options)
 
     routes = [hr.Route.from_native(route) for route in estimate.routes]
-    numeric = sum(map(data.native.fits_matrix, types))
+    numeric = sum(_fits_matrix(data, name) for name in data.column_names)
     values = data.num_rows * numeric
     # XGBoost spends 9 bits on each of 256 bins and "missing" on the GPU; on the CPU it keeps the
     # bins both by row and by column, in up to 4 bytes and 1.

@@ -56,7 +56,9 @@ def predict(
 
 
 def _write(table: pa.Table, output: Path) -> None:
-    write = pyarrow.csv.write_csv if output.suffix == ".csv" else pyarrow.parquet.write_table
+    write = (
+        pyarrow.csv.write_csv if output.suffix.lower() == ".csv" else pyarrow.parquet.write_table
+    )
     try:
         write_whole(output, lambda file: write(table, file))
     except pa.ArrowException as error:

@@ -21,9 +21,19 @@ def parse_params(assignments: list[str]) -> list[tuple[str, Any]]:
         try:
             value = json.loads(text)
         except ValueError:
-            value = text.split(",") if key == "eval_metric" else text
+            value = [name.strip() for name in text.split(",")] if key == "eval_metric" else text
         params.append((key, value))
     return params
+
+
+def refuse_unquoted_valid(arguments: list[str]) -> None:
+    """The shell makes `--valid v*.pq` into one validation file and many training files."""
+    for option, value, following in zip(arguments, arguments[1:], arguments[2:], strict=False):
+        if option == "--valid" and not following.startswith("-"):
+            raise hr.UsageError(
+                f"{following} follows --valid {value}, and would be trained on; put a validation "
+                "pattern in quotes, and training paths before --valid"
+            )
 
 
 def train(
@@ -85,7 +95,7 @@ def train(
             device=device,
         )
         with run.stage("write"):
-            saved = booster.save_raw("ubj" if output.suffix == ".ubj" else "json")
+            saved = booster.save_raw("ubj" if output.suffix.lower() == ".ubj" else "json")
             write_whole(output, lambda file: file.write(saved))
 
     kept = booster.num_boosted_rounds()

@@ -1,10 +1,22 @@
+import re
 from collections.abc import Sequence
 
-from headrace._dataset import Dataset, Names, as_names
+import xgboost as xgb
+from headrace._dataset import Dataset
 from headrace._errors import UsageError
+from headrace._names import Names, as_names
 
 # What pandas and Dask call the row numbers that they save.
 _SAVED_INDEX = ("__index_level_", "__null_dask_index__")
+
+
+def names_in(trained: xgb.Booster | xgb.DMatrix | None) -> Sequence[str] | None:
+    """The features that new data must match."""
+    if trained is None:
+        return None
+    if "c" in (trained.feature_types or ()):
+        raise UsageError("the model or matrix has categorical features, which Headrace cannot feed")
+    return trained.feature_names
 
 
 def choose_features(
@@ -42,7 +54,9 @@ def choose_features(
 
     if not chosen:
         raise UsageError("no feature column is left")
-    if refused := [name for name in chosen if set(name) & set("[]<")]:
-        raise UsageError(f"XGBoost takes no [, ] or < in a name; rename or drop {refused}")
-    data.schema_of(chosen)
+    if refused := [name for name in chosen if re.search(r"[][<\x00-\x1f]", name)]:
+        raise UsageError(
+            f"XGBoost takes no [, ], < or control character in a name; rename or drop {refused}"
+        )
+    data.native.check_matrix(chosen)
     return chosen

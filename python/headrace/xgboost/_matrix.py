@@ -2,10 +2,11 @@ import ctypes
 import weakref
 
 import xgboost as xgb
-from headrace._dataset import Names, Source, scan
+from headrace._dataset import Source, scan
 from headrace._errors import UsageError
+from headrace._names import Names
 from headrace._run import running
-from headrace.xgboost._features import choose_features
+from headrace.xgboost._features import choose_features, names_in
 from headrace.xgboost._library import library, shared_device, xgboost_errors
 
 DEFAULT_MAX_BIN = 256
@@ -50,7 +51,7 @@ def dmatrix(
         raise UsageError(f"ref must be an XGBoost matrix, not a {type(ref).__name__}")
     with running() as run, xgboost_errors():
         dataset = scan(data)
-        fixed = None if ref is None else ref.feature_names
+        fixed = names_in(ref)
         names = choose_features(
             dataset, label=label, weight=weight, features=features, drop=drop, fixed=fixed
         )

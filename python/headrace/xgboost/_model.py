@@ -1,3 +1,4 @@
+import math
 import os
 from pathlib import Path
 
@@ -12,6 +13,8 @@ type Model = xgb.Booster | xgb.XGBModel | str | os.PathLike[str]
 def own_copy(model: Model) -> xgb.Booster:
     """A booster that may be changed without the caller's being affected."""
     if isinstance(model, xgb.XGBModel):
+        if model.missing is not None and not math.isnan(model.missing):
+            raise UsageError(f"the model takes {model.missing} for missing, but Headrace only null")
         model = model.get_booster()
     if isinstance(model, xgb.Booster):
         return model.copy()

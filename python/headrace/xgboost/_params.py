@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from xgboost.core import XGBoostError
 
 import xgboost as xgb
 from headrace._errors import UsageError
@@ -32,20 +33,32 @@ class Settings:
 
 
 def read_params(given: Params, device: str) -> Settings:
-    pairs = list(given.items() if isinstance(given, Mapping) else given)
+    try:
+        pairs = [
+            (key, value) for key, value in (given.items() if isinstance(given, Mapping) else given)
+        ]
+    except (TypeError, ValueError):
+        raise UsageError(f"the parameters come first, as a dict; got {given!r:.80}") from None
     params = {key: value for key, value in pairs if key != "eval_metric"}
     metrics = [
         name
         for key, value in pairs
         if key == "eval_metric" and value is not None
-        for name in ([value] if isinstance(value, str) else value)
+        for name in (value if isinstance(value, list | tuple) else [value])
     ]
+    if not all(isinstance(name, str) for name in metrics):
+        raise UsageError(f"eval_metric takes names, not {metrics}; a function is a custom_metric=")
+    if isinstance(params.get("monotone_constraints"), list):
+        params["monotone_constraints"] = tuple(params["monotone_constraints"])
     notes: list[str] = []
     params["device"] = _choose_device(params, device, notes)
 
     if params.get("tree_method") == "gpu_hist":
         params["tree_method"] = "hist"
         notes.append(f'tree_method="gpu_hist" is read as "hist" on device "{params["device"]}"')
+    if params.get("updater") == "grow_gpu_hist":
+        notes.append(f'updater="{params.pop("updater")}" is read as tree_method="hist"')
+        params["tree_method"] = "hist"
     if params.get("objective") == "reg:linear":
         params["objective"] = "reg:squarederror"
         notes.append('objective="reg:linear" is read as "reg:squarederror"')
@@ -88,5 +101,12 @@ def rehearse(settings: Settings, features: list[str]) -> None:
     params = {**settings.params, "eval_metric": settings.metrics, "validate_parameters": False}
     if needs_class_count(params):
         params["num_class"] = 2
-    sample = xgb.DMatrix(np.zeros((1, len(features))), feature_names=features, nthread=1)
-    xgb.Booster(params, [sample]).save_config()
+    sample = xgb.DMatrix(np.zeros((1, len(features))), [0], feature_names=features, nthread=1)
+    try:
+        booster = xgb.Booster(params, [sample])
+    except XGBoostError:
+        raise
+    except (TypeError, ValueError) as error:  # XGBoost's Python layer checks the constraints.
+        constraints = {key: value for key, value in params.items() if "constraints" in key}
+        raise UsageError(f"XGBoost refuses {constraints or params}: {error}") from None
+    booster.save_config()

@@ -2,11 +2,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 import xgboost as xgb
-from headrace._dataset import Dataset, Names, Source, as_names, scan
+from headrace._dataset import Dataset, Source, scan
 from headrace._errors import UsageError
 from headrace._limits import current_limits
+from headrace._names import Names, as_names
 from headrace._run import running
 from headrace._tensor import Tensor
+from headrace.xgboost._features import names_in
 from headrace.xgboost._library import library, shared_device, xgboost_errors
 from headrace.xgboost._model import Model, own_copy
 
@@ -36,7 +38,10 @@ def predict(
         run.features = _model_features(model, dataset, features)
         if rounds is None:
             rounds = int(model.attr("best_iteration") or -1) + 1
-        elif not 1 <= rounds <= model.num_boosted_rounds():
+        elif (
+            not isinstance(rounds, int | np.integer)
+            or not 1 <= rounds <= model.num_boosted_rounds()
+        ):
             raise UsageError(f"rounds is {rounds}, but the model has {model.num_boosted_rounds()}")
         device = shared_device(device)
         model.set_param({"device": device, "nthread": current_limits().threads or 0})
@@ -45,7 +50,7 @@ def predict(
             model.handle.value or 0,
             dataset.native,
             run.features,
-            rounds=rounds,
+            rounds=int(rounds),
             margin=output_margin,
             options=run.options(device),
         )
@@ -54,13 +59,9 @@ def predict(
 
 
 def _model_features(model: xgb.Booster, data: Dataset, features: Names | None) -> list[str]:
-    if "c" in (model.feature_types or ()):
-        raise UsageError("the model has categorical features, which Headrace cannot feed")
-    if features is not None:
-        names = as_names(features)
-    else:
-        names = list(model.feature_names or data.column_names)
-    if model.feature_names and names != list(model.feature_names):
+    trained = names_in(model)
+    names = as_names(features) if features is not None else list(trained or data.column_names)
+    if trained and names != list(trained):
         raise UsageError("the model names its features, so features= must be left out")
     if len(names) != model.num_features():
         raise UsageError(

@@ -1,22 +1,20 @@
+import json
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from xgboost.callback import EarlyStopping, EvaluationMonitor, TrainingCallback
 
 import xgboost as xgb
-from headrace._dataset import Dataset, Names, Source, scan
 from headrace._errors import UsageError
+from headrace._names import Names
 from headrace._run import Run, running
 from headrace.xgboost._callbacks import AveragePrecisionAsMap, RoundProgress
-from headrace.xgboost._features import choose_features
+from headrace.xgboost._inputs import Data, Matrices, Opened, open_data, open_evals
 from headrace.xgboost._library import xgboost_errors
-from headrace.xgboost._matrix import choose_max_bin, dmatrix
 from headrace.xgboost._model import Model, own_copy
-from headrace.xgboost._params import Params, Settings, needs_class_count, read_params, rehearse
-
-type Data = Source | xgb.DMatrix
-type Opened = Dataset | xgb.DMatrix
+from headrace.xgboost._params import Params, Settings, needs_class_count, read_params
 
 
 def train(
@@ -49,16 +47,16 @@ def train(
     with running() as run, xgboost_errors():
         settings = read_params(params, device)
         model = None if xgb_model is None else own_copy(xgb_model)
-        training = _open(data)
-        validation = _open_evals(evals or ())
-        if num_boost_round < 0:
-            raise UsageError(f"the number of rounds cannot be {num_boost_round}")
+        training = open_data(data)
+        validation = open_evals(evals or ())
+        if not isinstance(num_boost_round, int | np.integer) or num_boost_round < 0:
+            raise UsageError(f"the number of rounds cannot be {num_boost_round!r}")
         if early_stopping_rounds and not validation:
             raise UsageError("early stopping needs a validation set")
 
         first_callbacks = _translate_map(settings, training)
         _say(settings.notes, run)
-        matrices = _Matrices(settings, label, weight)
+        matrices = Matrices(settings, label, weight)
         matrices.check(training, validation, features, drop, model)
         run.features = matrices.features
         if verbose_eval:
@@ -66,7 +64,8 @@ def train(
         dtrain, eval_matrices = matrices.build(training, validation)
 
         if needs_class_count(settings.params):
-            settings.params["num_class"] = int(dtrain.get_label().max()) + 1
+            labelled = [dtrain, *(matrix for matrix, _ in eval_matrices)]
+            settings.params["num_class"] = _count_classes(labelled, model)
         if model is not None:
             # An earlier best round would make predictions leave out the new ones.
             model.set_attr(best_iteration=None, best_score=None)
@@ -76,12 +75,10 @@ def train(
             ours.append(RoundProgress(run.on_progress, num_boost_round))
         if verbose_eval:
             ours.append(EvaluationMonitor(period=int(verbose_eval)))
-        if early_stopping_rounds and num_boost_round:
-            ours.append(
-                EarlyStopping(rounds=early_stopping_rounds, maximize=maximize, save_best=True)
-            )
+        if early_stopping_rounds:
+            ours.append(EarlyStopping(rounds=early_stopping_rounds, maximize=maximize))
         with run.stage("train"):
-            return xgb.train(
+            booster = xgb.train(
                 {**settings.params, "eval_metric": settings.metrics},
                 dtrain,
                 num_boost_round,
@@ -93,23 +90,21 @@ def train(
                 custom_metric=custom_metric,
                 xgb_model=model,
             )
+        return _up_to_best_round(booster) if early_stopping_rounds else booster
 
 
-def _open(data: Data) -> Opened:
-    return data if isinstance(data, xgb.DMatrix) else scan(data)
+def _count_classes(matrices: list[xgb.DMatrix], model: xgb.Booster | None) -> int:
+    if model is not None:
+        return int(json.loads(model.save_config())["learner"]["learner_model_param"]["num_class"])
+    return max(int(matrix.get_label().max()) for matrix in matrices) + 1
 
 
-def _open_evals(evals: Sequence[tuple[Data, str]] | Mapping[str, Data]) -> dict[str, Opened]:
-    pairs = [(data, name) for name, data in evals.items()] if isinstance(evals, Mapping) else evals
-    opened: dict[str, Opened] = {}
-    for pair in pairs:
-        if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str)):
-            raise UsageError('evals must be a list of (data, name), such as [("valid/", "valid")]')
-        data, name = pair
-        if name in opened or not name or any(c in "-:" or c.isspace() for c in name):
-            raise UsageError(f"name each validation set once, without -, : or spaces: {name!r}")
-        opened[name] = _open(data)
-    return opened
+def _up_to_best_round(booster: xgb.Booster) -> xgb.Booster:
+    if booster.attr("best_iteration") is None:  # A callback stopped the first round.
+        return booster
+    best = booster[: booster.best_iteration + 1]
+    best.set_attr(**booster.attributes())
+    return best
 
 
 def _translate_map(settings: Settings, training: Opened) -> list[TrainingCallback]:
@@ -130,77 +125,3 @@ def _say(notes: list[str], run: Run) -> None:
     run.notes += notes
     for note in notes:
         warnings.warn(note, stacklevel=3)
-
-
-class _Matrices:
-    """The training and validation matrices: all is checked before any is built."""
-
-    def __init__(self, settings: Settings, label: str | None, weight: str | None) -> None:
-        self._settings = settings
-        self._label = label
-        self._weight = weight
-        self.features: list[str] = []
-
-    def check(
-        self,
-        training: Opened,
-        validation: dict[str, Opened],
-        features: Names | None,
-        drop: Names | None,
-        model: xgb.Booster | None,
-    ) -> None:
-        datasets = [data for data in (training, *validation.values()) if isinstance(data, Dataset)]
-        if datasets and self._label is None:
-            raise UsageError("label= must name the column to predict")
-        if isinstance(training, Dataset):
-            self.features = choose_features(
-                training,
-                label=self._label,
-                weight=self._weight,
-                features=features,
-                drop=drop,
-                fixed=None if model is None else model.feature_names,
-            )
-            rehearse(self._settings, self.features)
-        elif features is not None or drop is not None or (self._weight and not datasets):
-            raise UsageError("a ready matrix has its features and weights; give them to dmatrix")
-        else:
-            self.features = list(training.feature_names or ())
-
-        for name, data in validation.items():
-            if isinstance(data, Dataset):
-                try:
-                    data.schema_of(dict.fromkeys([*self.features, self._label or ""]))
-                except UsageError as error:
-                    raise UsageError(f"validation set {name!r}: {error}") from None
-        ready = training if isinstance(training, xgb.DMatrix) else None
-        params = self._settings.params
-        params["max_bin"] = choose_max_bin(params.get("max_bin"), ready)
-
-    def build(
-        self, training: Opened, validation: dict[str, Opened]
-    ) -> tuple[xgb.DMatrix, list[tuple[xgb.DMatrix, str]]]:
-        dtrain = self._matrix(training, None)
-        return dtrain, [
-            (dtrain if _same_files(data, training) else self._matrix(data, dtrain), name)
-            for name, data in validation.items()
-        ]
-
-    def _matrix(self, data: Opened, ref: xgb.DMatrix | None) -> xgb.DMatrix:
-        if isinstance(data, xgb.DMatrix):
-            return data
-        return dmatrix(
-            data,
-            self._label,
-            features=self.features or None,
-            weight=self._weight if self._weight in data.column_names else None,
-            ref=ref,
-            max_bin=self._settings.params["max_bin"],
-            device=self._settings.params["device"],
-        )
-
-
-def _same_files(a: Opened, b: Opened) -> bool:
-    if not (isinstance(a, Dataset) and isinstance(b, Dataset)):
-        return False
-    return [path.resolve() for path in a.files] == [path.resolve() for path in b.files]

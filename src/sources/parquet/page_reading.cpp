@@ -62,7 +62,8 @@ class HostDecompressor {
     if (raw == page.size) return;
     auto const size = codec_for(page).Decompress(page.stored_size - raw, page.stored + raw,
                                                  page.size - raw, page.data + raw);
-    if (!size.ok() || *size != page.size - raw) fail(page, describe_damage(Damage::compression));
+    if (!size.ok() || std::cmp_not_equal(*size, page.size - raw))
+      fail(page, describe_damage(Damage::compression));
   }
 
  private:

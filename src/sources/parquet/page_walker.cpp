@@ -4,6 +4,7 @@
 #include <parquet/types.h>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "core/text.hpp"
@@ -124,7 +125,7 @@ void PageWalker::describe_data(PageHeader const& header, Page& page) const {
   if (header.type == PageType::DATA_PAGE_V2) {
     auto const bytes = std::int64_t{header.definition_bytes} + header.repetition_bytes;
     require(header.definition_bytes >= 0 && header.repetition_bytes >= 0 &&
-                bytes <= std::min(page.size, page.stored_size),
+                std::cmp_less_equal(bytes, std::min(page.size, page.stored_size)),
             "its levels are longer than the page");
     page.level_bytes = static_cast<std::uint32_t>(bytes);
     page.repetition_bytes = header.repetition_bytes;
@@ -141,7 +142,7 @@ void PageWalker::require(bool condition, char const* otherwise) const {
   if (!condition) place_.fail(ordinal_, text("the page is damaged: ", otherwise));
 }
 
-std::string describe_damage(Damage damage) {
+char const* describe_damage(Damage damage) {
   switch (damage) {
     case Damage::checksum:
       return "the page is damaged: its checksum does not match";

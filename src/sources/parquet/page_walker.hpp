@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string>
 
 #include "io/file.hpp"
 #include "sources/parquet/fragment_plan.hpp"
@@ -53,6 +52,6 @@ class PageWalker {
   int ordinal_;
 };
 
-std::string describe_damage(Damage damage);
+char const* describe_damage(Damage damage);
 
 }  // namespace headrace::pq

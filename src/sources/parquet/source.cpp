@@ -37,7 +37,9 @@ class ParquetSource final : public Source {
     return paths;
   }
 
-  [[nodiscard]] std::shared_ptr<arrow::Field> field(std::string const& name) const override {
+  [[nodiscard]] std::shared_ptr<arrow::Field> field(std::string const& name,
+                                                    Form form) const override {
+    auto* const merge = form == Form::matrix ? merge_for_matrix : merge_types;
     TypePointer merged;
     bool nullable = false;
     for (auto const& footer : footers_) {
@@ -49,7 +51,7 @@ class ParquetSource final : public Source {
         throw DataError{text(footer.stamp.path, ": two columns are called ", in_quotes(name))};
       }
       auto const type = widen_offsets(column->field->type());
-      merged = merged ? merge_types(merged, type) : type;
+      merged = merged ? merge(merged, type) : type;
       if (!merged) throw_clash(name, footer);
     }
     if (!merged) throw_unknown_column(name, names_);
@@ -87,7 +89,7 @@ class ParquetSource final : public Source {
     auto const& other = earlier != nullptr ? *earlier : later;
     throw DataError{text("column ", in_quotes(name), " is ", *other.find(name)->field->type(),
                          " in ", other.stamp.path, " but ", *type, " in ", later.stamp.path,
-                         ", and no type holds both exactly; rewrite one, or leave the column out")};
+                         ", which Headrace cannot merge; rewrite one, or leave the column out")};
   }
 
   std::vector<Footer> footers_;

@@ -1,7 +1,6 @@
 #include "sources/parquet/split.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <span>
 #include <utility>
 
@@ -20,7 +19,7 @@ struct PageSpot {
 };
 
 struct PageMap {
-  std::optional<PageSpot> dictionary;
+  PageSpot dictionary;  ///< Empty if there is none.
   std::vector<PageSpot> pages;
 };
 
@@ -64,8 +63,7 @@ std::int64_t fewest_rows_per_part(std::span<PageMap const> maps, std::int64_t ro
       data_bytes += static_cast<double>(page.decoded_bytes);
       largest = std::max(largest, page.decoded_bytes);
     }
-    repeated_bytes +=
-        static_cast<double>(largest + (map.dictionary ? map.dictionary->decoded_bytes : 0));
+    repeated_bytes += static_cast<double>(largest + map.dictionary.decoded_bytes);
   }
   return static_cast<std::int64_t>(std::min(repeated_bytes / data_bytes, 1.0) *
                                    static_cast<double>(rows));
@@ -80,11 +78,11 @@ void add_column(FragmentPlan& part, RowRange rows, int column, PageMap const& ma
   auto& chunk = part.chunks[column];
   chunk.stored_bytes = chunk.decoded_bytes = 0;
 
-  if (map.dictionary && std::ranges::any_of(pages, &PageSpot::needs_dictionary)) {
-    auto const size = map.dictionary->end - map.dictionary->begin;
-    part.extents.push_back({.column = column, .offset = map.dictionary->begin, .size = size});
+  if (map.dictionary.end > 0 && std::ranges::any_of(pages, &PageSpot::needs_dictionary)) {
+    auto const size = map.dictionary.end - map.dictionary.begin;
+    part.extents.push_back({.column = column, .offset = map.dictionary.begin, .size = size});
     chunk.stored_bytes = size;
-    chunk.decoded_bytes = map.dictionary->decoded_bytes;
+    chunk.decoded_bytes = map.dictionary.decoded_bytes;
   }
   part.extents.push_back({.column = column,
                           .first_ordinal = pages.front().ordinal,

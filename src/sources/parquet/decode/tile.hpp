@@ -30,9 +30,7 @@ HEADRACE_HD void unpack_indices(Page const& page, RunCursor cursor, int count, O
       for (int i = Team::rank(); i < part.count; i += Team::size()) slots[i] = index;
       return;
     }
-    int done = 0;
-    if constexpr (Team::size() == 1 && sizeof(Out) == 4)
-      done = unpack_with_simd(part, width, slots);
+    int const done = unpack_first<Team>(part, width, slots);
     HEADRACE_UNROLL(4)
     for (int i = done + Team::rank(); i < part.count; i += Team::size()) {
       auto const index = load_bits(part.packed, part.first_bit + i * width) & mask;

@@ -49,7 +49,7 @@ class Decoder {
   template <class Read>
   HEADRACE_HD bool alone(Input& input, Read read) {
     Team::sync();
-    auto own = input;
+    auto own = input;  // NOLINT(misc-const-correctness): some readers consume it.
     std::uint32_t used = 0;
     if (Team::rank() == 0) used = read(own) ? input.size - own.size : ~0U;
     Team::sync();

@@ -84,7 +84,7 @@ HEADRACE_HD bool read_huffman(Input& input, Huffman& tree, TableScratch& scratch
   for (int symbol = 0; symbol <= listed; ++symbol) {
     int const weight = scratch.weights[symbol];
     int const first = starts[weight];
-    auto const end = starts[weight] += (1 << weight) / 2;
+    int const end = starts[weight] += (1 << weight) / 2;
     for (int i = first; i < end; ++i) {
       tree.codes[i] = {.symbol = static_cast<std::uint8_t>(symbol),
                        .bits = static_cast<std::uint8_t>(tree.depth + 1 - weight)};
