@@ -47,7 +47,7 @@ Estimate Dataset::estimate(ColumnNames const& columns, Options const& options) c
   auto const plan = make_plan(*this, schema(columns), Form::table, budget, run);
   Estimate estimate{.routes = plan->routes(),
                     .fragments = std::ssize(plan->fragments()),
-                    .working_bytes = plan->working_bytes(budget.window)};
+                    .working_bytes = plan->working_bytes(budget.window, run.most_flights())};
   for (auto const& fragment : plan->fragments()) estimate.stored_bytes += fragment.stored_bytes;
   return estimate;
 }

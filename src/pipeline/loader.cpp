@@ -16,7 +16,8 @@ Loader::Loader(Plan const& plan, std::int64_t window_bytes, PieceStore* store, P
   // The window fills only when decoding falls behind.
   auto const usual_window = std::min<std::int64_t>(window_bytes / 4 * 3, 2'000'000'000);
   bool const store_is_new = store != nullptr && store->bytes() == 0;
-  run.allocator().reserve(plan.working_bytes(usual_window, store_is_new ? store->budget() : 0));
+  run.allocator().reserve(
+      plan.working_bytes(usual_window, run.most_flights(), store_is_new ? store->budget() : 0));
 }
 
 Loader::~Loader() {
@@ -41,8 +42,7 @@ std::shared_ptr<Piece const> Loader::stored(std::size_t fragment) const {
 }
 
 void Loader::fill_window() {
-  // Each flight holds a file open.
-  auto const most_flights = std::clamp(3 * run_->pool().size(), 4, 96);
+  auto const most_flights = run_->most_flights();
   auto const& fragments = plan_->fragments();
   for (; next_to_start_ < fragments.size(); ++next_to_start_) {
     if (stored(next_to_start_)) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <string_view>
@@ -34,6 +35,9 @@ class Run {
   Allocator& allocator() { return allocator_; }
   ThreadPool& pool() { return pool_; }
   Report& report() { return *report_; }
+
+  /// How many fragments may be on their way at once. Each holds a file open.
+  [[nodiscard]] int most_flights() const { return std::clamp(3 * pool_.size(), 4, 96); }
 
   /// `reserved` bytes of the GPU are about to be taken by a result or by another library.
   [[nodiscard]] Budget budget(std::int64_t reserved) const;

@@ -60,16 +60,18 @@ class Plan {
   /// May be called again for the same fragment.
   virtual std::unique_ptr<Load> load(std::size_t fragment, Run& run) const = 0;
 
-  /// About the most memory that a pass takes, with this window and a Store of this size.
-  [[nodiscard]] std::int64_t working_bytes(std::int64_t window, std::int64_t store = 0) const {
+  /// About the most memory that a pass takes, with a Store of this size.
+  [[nodiscard]] std::int64_t working_bytes(std::int64_t window, int flights,
+                                           std::int64_t store = 0) const {
     std::int64_t all = 0;
     std::int64_t kept = 0;
+    std::int64_t largest = 0;
     for (auto const& fragment : fragments()) {
       all += fragment.working_bytes;
       kept += fragment.piece_bytes;
-      window = std::max(window, fragment.working_bytes);
+      largest = std::max(largest, fragment.working_bytes);
     }
-    return std::min(all, window + std::min(kept, store));
+    return std::min(all, std::clamp(window, largest, largest * flights) + std::min(kept, store));
   }
 };
 
