@@ -65,7 +65,7 @@ target_include_directories(headrace
   PRIVATE src)
 target_link_libraries(headrace
   PUBLIC Arrow::arrow_shared
-  PRIVATE Parquet::parquet_shared Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE ArrowCompute::arrow_compute_shared Parquet::parquet_shared Threads::Threads ${CMAKE_DL_LIBS})
 
 # The wheel takes only the component "python".
 include(CMakePackageConfigHelpers)

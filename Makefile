@@ -7,7 +7,7 @@ WERROR ?= OFF
 INPUTS := CMakeLists.txt pyproject.toml \
           $(shell find cmake include src python/bindings -not -name '.*')
 CXX_FILES = $(shell find bench examples include python/bindings src tests \
-                      -name '*.[ch]pp' -o -name '*.cu')
+                      -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 PYARROW = $$(python -c 'import pyarrow; print(pyarrow.__path__[0])')
 # A build without nvcc cannot use a GPU, and "auto" would say so where there is one.
 DEMO_DEVICE := $(shell PATH="$(PATH)" sh -c 'command -v nvcc >/dev/null && echo auto || echo cpu')

@@ -15,6 +15,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import headrace as hr
+
 CORES = len(os.sched_getaffinity(0))
 _scratch = tempfile.TemporaryDirectory(prefix="headrace-bench-")
 
@@ -74,11 +76,23 @@ def gpu_peak(work: Callable[[], object]) -> tuple[int, int]:
     return samples[0] - min(samples), held
 
 
+def _status_bytes(field: str) -> int:
+    kilobytes = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes[0]) * 1024
+
+
+def extra_host_bytes(work: Callable[[], object]) -> int:
+    """How far this process's resident memory rises during `work`."""
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = _status_bytes("VmRSS")
+    work()
+    return _status_bytes("VmHWM") - before
+
+
 def _peak_after(work: Callable[..., object], *arguments: Any) -> int:
     work(*arguments)
     # Unlike ru_maxrss, this does not start from the parent's peak.
-    kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(kilobytes[0]) * 1024
+    return _status_bytes("VmHWM")
 
 
 def host_peak(work: Callable[..., object], *arguments: Any) -> int:
@@ -89,6 +103,11 @@ def host_peak(work: Callable[..., object], *arguments: Any) -> int:
 
 def show(name: str, figure: str, remark: str = "") -> None:
     print(f"  {name:<52}{figure:>12}  {remark}", flush=True)
+
+
+def show_stages() -> None:
+    stages = ", ".join(f"{name} {time:.3f}" for name, time in hr.last_report().seconds.items())
+    print(f"    last run: {stages}")
 
 
 def against(target: str, met: bool) -> str:

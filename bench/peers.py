@@ -1,4 +1,4 @@
-"""Parquet files to a float32 matrix, as well as other libraries can do it."""
+"""Parquet files to a float32 matrix or a table, as well as other libraries can do it."""
 
 import importlib.util
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 from measure import CORES
 
@@ -88,6 +89,36 @@ def available(device: str) -> dict[str, Loader]:
     if device == "cpu":
         peers = [("pyarrow + pandas", "pandas", pyarrow_pandas), ("Polars", "polars", polars_numpy)]
     return {name: load for name, module, load in peers if importlib.util.find_spec(module)}
+
+
+def _upload_buffers(table: pa.Table, device: str) -> Any:
+    """Each chunk stays apart, which is less than a Table of Headrace's is."""
+    if device == "cpu":
+        return table
+    import cupy
+
+    def upload(chunk: pa.Array) -> list[Any]:
+        return [cupy.asarray(np.frombuffer(each, np.uint8)) for each in chunk.buffers() if each]
+
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(upload, (chunk for column in table for chunk in column.chunks)))
+
+
+def pyarrow_table(files: Sequence[Path], device: str) -> Any:
+    return _upload_buffers(pq.read_table(list(files)), device)
+
+
+def polars_table(files: Sequence[Path], device: str) -> Any:
+    import polars as pl
+
+    frame = pl.scan_parquet(list(files)).collect()
+    columns = {column.name: pa.chunked_array(column) for column in frame}
+    return _upload_buffers(pa.table(columns), device)
+
+
+def available_for_tables() -> dict[str, Callable[[Sequence[Path], str], Any]]:
+    peers = {"pyarrow": pyarrow_table, "polars": polars_table}
+    return {name: load for name, load in peers.items() if importlib.util.find_spec(name)}
 
 
 def check_same(ours: Any, theirs: Any) -> None:

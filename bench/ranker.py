@@ -14,7 +14,16 @@ import peers
 import pyarrow.parquet as pq
 from headrace._ranker import FEATURES, write_ranker
 from headrace._run import resolve_device
-from measure import CORES, against, ceiling_seconds, gpu_peak, host_peak, median_seconds, show
+from measure import (
+    CORES,
+    against,
+    ceiling_seconds,
+    gpu_peak,
+    host_peak,
+    median_seconds,
+    show,
+    show_stages,
+)
 
 import xgboost as xgb
 
@@ -35,11 +44,6 @@ def pandas_dmatrix(files: Sequence[Path]) -> xgb.QuantileDMatrix:
     frame = pq.read_table(list(files), columns=[*FEATURES, "clicks"]).to_pandas()
     labels = frame.pop("clicks")
     return xgb.QuantileDMatrix(frame, labels)
-
-
-def show_stages() -> None:
-    stages = ", ".join(f"{name} {time:.3f}" for name, time in hr.last_report().seconds.items())
-    print(f"    last run: {stages}")
 
 
 @dataclass
@@ -76,6 +80,34 @@ class Bench:
                 verdict += f"; {against(f'{targets[name]}x', theirs / ours >= targets[name])}"
             show(name, f"{theirs:.3f} s", verdict)
         return min(times, key=times.__getitem__)
+
+    def batches(self) -> None:
+        """As matrices through hr.torch, and as Tables."""
+        import torch
+
+        def tensors(files: Sequence[Path], device: str) -> tuple[int, int]:
+            loader = hr.torch.Loader(files, 65_536, "clicks", features=FEATURES, device=device)
+            sums = [(len(x), y.sum()) for x, y in loader]
+            return sum(rows for rows, _ in sums), int(torch.stack([y for _, y in sums]).sum())
+
+        def tables(files: Sequence[Path], device: str) -> tuple[int, int]:
+            columns = [*FEATURES, "clicks"]
+            batches = hr.scan(files).batches(65_536, columns, shuffle=True, device=device)
+            sums = [(len(each), torch.from_dlpack(each["clicks"]).sum()) for each in batches]
+            return sum(rows for rows, _ in sums), int(torch.stack([y for _, y in sums]).sum())
+
+        print("One epoch of shuffled batches of 65,536 rows into PyTorch")
+        labels = labels_of(self.files)
+        matrix = self.time_ours(our_matrix)
+        for name, work in (("hr.torch.Loader", tensors), ("Dataset.batches", tables)):
+            if work(self.files, self.device) != (len(labels), labels.sum()):
+                raise SystemExit("the batches do not have each row once")
+            seconds = median_seconds(
+                partial(work, self.files, self.device), self.device, self.repeats
+            )
+            verdict = f"{matrix / seconds:.0%} of to_matrix's rate; "
+            show(name, f"{seconds:.3f} s", verdict + against("50%", matrix / seconds >= 0.5))
+            show_stages()
 
     def check_dmatrix(self, theirs: xgb.DMatrix) -> None:
         ours = our_dmatrix(self.files, self.device)
@@ -147,6 +179,7 @@ def main() -> None:
         print(f"{data.num_rows:,} rows, {size / 1e9:.2f} GB, on {device} with {CORES} cores")
         bench = Bench(data.files, device, args.repeats, args.peer_repeats)
         fastest_peer = bench.matrix()
+        bench.batches()
         if device == "cpu":
             bench.cpu_dmatrix()
         else:

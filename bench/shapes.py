@@ -1,22 +1,25 @@
-"""Files to a float32 matrix, for the same kind of rows stored as different writers store them."""
+"""Files of many shapes, stored as different writers store them, beside the best peer for each."""
 
 import argparse
 import os
+import re
 import tempfile
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import headrace as hr
+import numpy as np
 import peers
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from headrace._ranker import FEATURES, ranker_table
 from headrace._run import resolve_device
-from measure import median_seconds, show
+from measure import against, median_seconds, show, show_stages
 
+TEXT = "text, to a table"
 LARGE_PAGES: dict[str, Any] = {"max_rows_per_page": 1 << 20, "use_dictionary": False}
 SHAPES: dict[str, dict[str, Any]] = {
     "Snappy": {},
@@ -33,7 +36,7 @@ SHAPES: dict[str, dict[str, Any]] = {
 def save(table: pa.Table, folder: Path, copies: int, options: dict[str, Any]) -> list[Path]:
     """Copies are hard links, which every reader takes as distinct files."""
     folder.mkdir()
-    files = [folder / f"{copy:03}.pq" for copy in range(copies)]
+    files = [folder / f"{copy:04}.pq" for copy in range(copies)]
     pq.write_table(table, files[0], **options)
     for file in files[1:]:
         os.link(files[0], file)
@@ -44,13 +47,63 @@ def compare(name: str, files: list[Path], columns: list[str], device: str) -> No
     def ours() -> hr.Tensor:
         return hr.scan(files).to_matrix(columns, device=device)
 
-    peer_name, load = next(iter(peers.available(device).items()))
-    theirs: Callable[[], Any] = partial(load, files, columns)
-    peers.check_same(ours(), theirs())
-    seconds = median_seconds(ours, device, 5)
-    rate = hr.last_report().bytes_read / seconds / 1e9
-    ratio = median_seconds(theirs, device, 1) / seconds
-    show(name, f"{seconds:.4f} s", f"{rate:5.1f} GB/s, {ratio:5.1f}x {peer_name}")
+    seconds = {}
+    for peer, load in peers.available(device).items():
+        peers.check_same(ours(), load(files, columns))
+        seconds[peer] = median_seconds(partial(load, files, columns), device, 1)
+    report(name, median_seconds(ours, device, 5), seconds)
+
+
+def compare_tables(name: str, files: list[Path], device: str) -> None:
+    def ours() -> hr.Table:
+        return hr.scan(files).to_table(device=device)
+
+    loaded = ours().to_arrow()
+    if not loaded.equals(pq.read_table(files).cast(loaded.schema)):
+        raise SystemExit("Headrace and pyarrow disagree")
+    del loaded
+    seconds = {}
+    for peer, load in peers.available_for_tables().items():
+        load(files, device)
+        seconds[peer] = median_seconds(partial(load, files, device), device, 1)
+    report(name, median_seconds(ours, device, 5), seconds)
+
+
+def report(name: str, ours: float, theirs: dict[str, float]) -> None:
+    rate = hr.last_report().bytes_read / ours / 1e9
+    best = min(theirs, key=theirs.__getitem__)
+    ratio = theirs[best] / ours
+    verdict = f"{rate:4.1f} GB/s; {ratio:4.1f}x {best}; {against('2x', ratio >= 2)}"
+    show(name, f"{ours:.4f} s", verdict)
+    show_stages()
+
+
+def wide_table(rows: int) -> pa.Table:
+    columns = np.random.default_rng(0).random((5000, rows), np.float32)
+    return pa.table({f"w{i}": column for i, column in enumerate(columns)})
+
+
+def text_table(rows: int) -> pa.Table:
+    """Reviews: ids, repeated names, and sentences of words that are as skewed as real ones."""
+    rng = np.random.default_rng(0)
+    letters = np.array(list("abcdefghijklmnopqrstuvwxyz"))
+    words = pa.array(["".join(rng.choice(letters, rng.integers(2, 11))) for _ in range(30_000)])
+
+    def sentences(most_words: int, vocabulary: int) -> pa.Array:
+        ends = np.r_[0, rng.integers(1, most_words + 1, rows).cumsum()].astype(np.int32)
+        chosen = words.take((rng.random(ends[-1]) ** 3 * vocabulary).astype(np.int32))
+        return pc.binary_join(pa.ListArray.from_arrays(ends, chosen), " ")
+
+    return pa.table(
+        {
+            "id": pa.array(rng.integers(0, 2**62, rows)).cast(pa.string()),
+            "country": sentences(1, 200),
+            "brand": sentences(1, 30_000),
+            "title": sentences(8, 30_000),
+            "body": sentences(50, 30_000),
+            "stars": rng.integers(1, 6, rows, np.int8),
+        }
+    )
 
 
 def main() -> None:
@@ -58,6 +111,7 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--rows", type=int, default=1_000_000, help="in each file")
     parser.add_argument("--files", type=int, default=8)
+    parser.add_argument("--only", default="", help="a pattern for the names of the cases")
     args = parser.parse_args()
     device = resolve_device(args.device).name
     table = ranker_table(args.rows)
@@ -69,6 +123,10 @@ def main() -> None:
         {"row_group_size": len(giant), "use_dictionary": False},
     )
     cases["one file of 1,000 rows"] = (table.slice(0, 1000), 1, {})
+    cases["2,000 files"] = (table.slice(0, len(giant) // 2000), 2000, {})
+    cases["5,000 columns"] = (wide_table(args.rows // 32), args.files, {})
+    cases[TEXT] = (text_table(args.rows), args.files, {})
+    cases = {name: case for name, case in cases.items() if re.search(args.only, name)}
 
     with (
         tempfile.TemporaryDirectory(prefix="headrace-bench-") as root,
@@ -81,8 +139,13 @@ def main() -> None:
         saved = {name: job.result() for name, job in jobs.items()}
         print(f"{args.rows * args.files:,} rows on {device}")
         for name, files in saved.items():
-            compare(name, files, FEATURES, device)
-        compare("Snappy, 3 columns", saved["Snappy"], FEATURES[5:8], device)
+            if name == TEXT:
+                compare_tables(name, files, device)
+                continue
+            names = cases[name][0].column_names
+            compare(name, files, FEATURES if FEATURES[0] in names else names, device)
+        if "Snappy" in saved:
+            compare("Snappy, 3 columns", saved["Snappy"], FEATURES[5:8], device)
 
 
 if __name__ == "__main__":

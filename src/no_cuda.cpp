@@ -6,7 +6,9 @@
 #include "memory/cuda_memory.hpp"
 #include "quantile/sketch.hpp"
 #include "sources/parquet/decode/backends.hpp"
+#include "table/array_ops.hpp"
 #include "table/screen.hpp"
+#include "table/views.hpp"
 
 // NOLINTBEGIN(readability-named-parameter)
 namespace headrace {
@@ -38,6 +40,15 @@ std::shared_ptr<void> cuda::allocate(Device, std::int64_t) { absent(); }
 std::shared_ptr<void> cuda::allocate_shareable(Device, std::int64_t) { absent(); }
 
 void launch_find_rejected(float const*, std::int64_t, Accepted, std::uint64_t*, cuda::Stream) {
+  absent();
+}
+void launch_write_matrix(ViewDecoder const&, RowRange, MatrixTarget, cuda::Stream) { absent(); }
+void launch_write_columns(ViewDecoder const&, ColumnTarget*, std::int64_t, cuda::Stream) {
+  absent();
+}
+void ops::launch(Op const&, int, std::int64_t, cuda::Stream) { absent(); }
+std::int64_t ops::launch_running_sum(std::int64_t*, std::int64_t, void*, std::int64_t,
+                                     cuda::Stream) {
   absent();
 }
 void pq::gpu::prepare_pages_async(FragmentView const&, bool, cuda::Stream) { absent(); }

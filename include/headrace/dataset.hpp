@@ -1,9 +1,12 @@
 #pragma once
 
+#include <arrow/compute/type_fwd.h>
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,8 +17,12 @@
 namespace headrace {
 
 class Source;
+struct Split;
 
 using ColumnNames = std::vector<std::string>;
+
+/// For some columns, the values that codes 0, 1, 2… stand for: large strings or integers.
+using Categories = std::map<std::string, std::shared_ptr<arrow::Array>>;
 
 /// What loading some columns would involve.
 struct Estimate {
@@ -25,7 +32,13 @@ struct Estimate {
   std::int64_t working_bytes = 0;  ///< Device memory in use while loading, beside the result.
 };
 
-/// Rows in storage. Only footers have been read; copies are cheap and may be used concurrently.
+struct SplitSpec {
+  /// Rows with one value of this column stay together.
+  std::optional<std::string> by;
+  std::uint64_t seed = 0;
+};
+
+/// Rows in storage or in memory, not yet loaded. Copies are cheap and may be used concurrently.
 class Dataset {
  public:
   explicit Dataset(std::shared_ptr<Source const> source);
@@ -35,8 +48,10 @@ class Dataset {
   [[nodiscard]] ColumnNames const& column_names() const;
   /// The types that `to_table` gives. A clash between files counts only for these columns.
   [[nodiscard]] std::shared_ptr<arrow::Schema> schema(ColumnNames const& columns) const;
-  /// Throws what `to_matrix` would about these columns, without reading them.
-  void check_matrix(ColumnNames const& columns) const;
+  /// The columns of `to_matrix`, in which a list `x` becomes `x_0`, `x_1`… Throws what it would.
+  [[nodiscard]] ColumnNames matrix_names(ColumnNames const& columns) const;
+  /// The same for XGBoost, which takes categories too.
+  [[nodiscard]] ColumnNames feature_names(ColumnNames const& columns) const;
 
   [[nodiscard]] Table to_table(ColumnNames const& columns, Options const& options) const;
   /// `dtype` is float32 or float64. Nulls become NaN, and times become seconds.
@@ -44,14 +59,30 @@ class Dataset {
                                  Options const& options) const;
   [[nodiscard]] Estimate estimate(ColumnNames const& columns, Options const& options) const;
 
+  /// The sorted values of those columns that are text, or dictionaries of text or integers.
+  /// A column that is nearly unique is a UsageError.
+  [[nodiscard]] Categories categories(ColumnNames const& columns, Options const& options) const;
+
+  // These read the columns that decide, and keep a bit for each row. Rows keep their order.
+
+  [[nodiscard]] Dataset filter(arrow::compute::Expression const& condition,
+                               Options const& options = {}) const;
+  /// Holds out about this fraction of the rows.
+  [[nodiscard]] Split split(double fraction, SplitSpec const& spec = {},
+                            Options const& options = {}) const;
+  /// Each row is held out in one of the splits.
+  [[nodiscard]] std::vector<Split> folds(int count, SplitSpec const& spec = {},
+                                         Options const& options = {}) const;
+
   [[nodiscard]] Source const& source() const { return *source_; }
 
  private:
   std::shared_ptr<Source const> source_;
 };
 
-/// Opens Parquet files, folders and glob patterns, in the order given.
-/// What a folder or a pattern holds is taken in sorted path order.
-Dataset scan(std::vector<std::string> const& paths, Options const& options = {});
+struct Split {
+  Dataset train;
+  Dataset valid;
+};
 
 }  // namespace headrace

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,8 @@ struct Table {
 
   [[nodiscard]] std::int64_t num_rows() const;
   [[nodiscard]] Column column(std::string const& name) const;
+  /// A new table of these rows in this order, on the same device.
+  [[nodiscard]] Table take(std::span<std::int64_t const> rows) const;
   /// A copy from the GPU, or the table itself.
   [[nodiscard]] Table to_host() const;
   void export_to(ArrowSchema* schema, ArrowDeviceArray* array) const;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "headrace/dataset.hpp"
 
@@ -12,10 +13,21 @@ namespace headrace::xgboost {
 using MatrixHandle = void*;   ///< XGBoost's DMatrixHandle.
 using BoosterHandle = void*;  ///< XGBoost's BoosterHandle.
 
+/// A value for each row: a column of the data by name, or another dataset's only column.
+using RowValues = std::variant<std::string, Dataset>;
+
 struct MatrixSpec {
   ColumnNames features;
-  std::optional<std::string> label;
-  std::optional<std::string> weight;
+  /// Of the features that are categorical, as `Dataset::categories` gives them or as the reference
+  /// has them. A value that is not among them is missing.
+  Categories categories;
+  std::optional<RowValues> label;
+  /// If set, the label is the place of its value among these.
+  std::shared_ptr<arrow::Array> classes;
+  std::optional<RowValues> weight;
+  /// Queries for ranking. The matrix has each one's rows together, in the order of first
+  /// appearance.
+  std::optional<RowValues> group;
   int max_bin = 256;
   /// A matrix whose cut points to use. Without one they are computed from the data.
   MatrixHandle reference = nullptr;
@@ -35,8 +47,8 @@ class Library {
   /// Scores all rows with the first `rounds` rounds (0 for all) into a host tensor of shape
   /// (rows, outputs). The booster's device must be that of the options.
   [[nodiscard]] Tensor predict(BoosterHandle booster, Dataset const& data,
-                               ColumnNames const& features, int rounds, bool margin,
-                               Options const& options) const;
+                               ColumnNames const& features, Categories const& categories,
+                               int rounds, bool margin, Options const& options) const;
 
  private:
   std::shared_ptr<Api const> api_;

@@ -12,7 +12,10 @@ void bind_errors(nb::module_ const& module);
 void bind_options(nb::module_ const& module);
 void bind_tensor(nb::module_ const& module);
 void bind_table(nb::module_ const& module);
-void bind_dataset(nb::module_& module);
+void bind_dataset(nb::module_ const& module);
+void bind_scan(nb::module_& module);
+void bind_frame(nb::module_& module);
+void bind_batches(nb::module_ const& module);
 void bind_xgboost(nb::module_ const& module);
 
 }  // namespace headrace::python

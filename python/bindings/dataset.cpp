@@ -1,23 +1,20 @@
 #include "headrace/dataset.hpp"
 
-#include <arrow/c/bridge.h>
+#include <arrow/array.h>
 #include <arrow/type.h>
-#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <filesystem>
-
 #include "arrow_capsule.hpp"
-#include "headrace/error.hpp"
+#include "arrow_import.hpp"
 
 namespace headrace::python {
 namespace {
 
 using namespace nb::literals;
-
-/// Unlike strings, paths cross in the file system's encoding.
-using Paths = std::vector<std::filesystem::path>;
+using Name = std::optional<std::string>;
 
 nb::object export_schema(Dataset const& data, ColumnNames const& columns) {
   ArrowCapsule<ArrowSchema> const schema{"arrow_schema"};
@@ -26,26 +23,62 @@ nb::object export_schema(Dataset const& data, ColumnNames const& columns) {
   return schema.capsule;
 }
 
+/// As bytes, since they are in the file system's encoding.
+std::vector<nb::bytes> list_files(Dataset const& data) {
+  std::vector<nb::bytes> files;
+  for (auto const& name : data.files()) files.emplace_back(name.data(), name.size());
+  return files;
+}
+
+std::map<std::string, Column> find_categories(Dataset const& data, ColumnNames const& columns,
+                                              Options const& options) {
+  std::map<std::string, Column> found;
+  for (auto const& [name, values] : data.categories(columns, options)) {
+    found[name] = {
+        .field = arrow::field(name, values->type()), .data = values->data(), .device = {}};
+  }
+  return found;
+}
+
+Dataset filter(Dataset const& data, nb::bytes const& saved, Options const& options) {
+  auto const condition = import_expression(saved);
+  nb::gil_scoped_release const released;
+  return data.filter(condition, options);
+}
+
 }  // namespace
 
-void bind_dataset(nb::module_& module) {
+void bind_dataset(nb::module_ const& module) {
   nb::class_<Estimate>(module, "Estimate")
       .def_ro("routes", &Estimate::routes)
       .def_ro("fragments", &Estimate::fragments)
       .def_ro("stored_bytes", &Estimate::stored_bytes)
       .def_ro("working_bytes", &Estimate::working_bytes);
 
-  nb::class_<Dataset>(module, "Dataset")
-      .def_prop_ro("num_rows", &Dataset::num_rows)
+  nb::class_<Dataset> dataset{module, "Dataset"};
+  nb::class_<Split>(module, "Split")
+      .def_ro("train", &Split::train, nb::rv_policy::copy)
+      .def_ro("valid", &Split::valid, nb::rv_policy::copy);
+
+  dataset.def_prop_ro("num_rows", &Dataset::num_rows)
       .def_prop_ro("column_names", &Dataset::column_names)
-      .def_prop_ro("files",
-                   [](Dataset const& self) {
-                     auto const files = self.files();
-                     return Paths{files.begin(), files.end()};
-                   })
+      .def_prop_ro("files", list_files)
       .def("export_schema", export_schema, "columns"_a)
-      .def("check_matrix", &Dataset::check_matrix, "columns"_a)
+      .def("matrix_names", &Dataset::matrix_names, "columns"_a, ReleaseGil{})
+      .def("feature_names", &Dataset::feature_names, "columns"_a, ReleaseGil{})
+      .def("categories", find_categories, "columns"_a, "options"_a, ReleaseGil{})
       .def("estimate", &Dataset::estimate, "columns"_a, "options"_a, ReleaseGil{})
+      .def("filter", filter, "condition"_a, "options"_a)
+      .def(
+          "split",
+          [](Dataset const& self, double fraction, Name const& by, std::uint64_t seed,
+             Options const& options) { return self.split(fraction, {by, seed}, options); },
+          "fraction"_a, "by"_a.none(), "seed"_a, "options"_a, ReleaseGil{})
+      .def(
+          "folds",
+          [](Dataset const& self, int count, Name const& by, std::uint64_t seed,
+             Options const& options) { return self.folds(count, {by, seed}, options); },
+          "count"_a, "by"_a.none(), "seed"_a, "options"_a, ReleaseGil{})
       .def("to_table", &Dataset::to_table, "columns"_a, "options"_a, ReleaseGil{})
       .def(
           "to_matrix",
@@ -55,13 +88,6 @@ void bind_dataset(nb::module_& module) {
                                   options);
           },
           "columns"_a, "float_bytes"_a, "options"_a, ReleaseGil{});
-
-  module.def(
-      "scan",
-      [](Paths const& paths, Options const& options) {
-        return scan({paths.begin(), paths.end()}, options);
-      },
-      "paths"_a, "options"_a, ReleaseGil{});
 }
 
 }  // namespace headrace::python

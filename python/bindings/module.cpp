@@ -7,5 +7,8 @@ NB_MODULE(_native, module) {
   bind_tensor(module);
   bind_table(module);
   bind_dataset(module);
+  bind_scan(module);
+  bind_frame(module);
+  bind_batches(module);
   bind_xgboost(module);
 }

@@ -1,6 +1,7 @@
 #include "headrace/table.hpp"
 
 #include <arrow/array/data.h>
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
@@ -12,6 +13,7 @@ namespace headrace::python {
 namespace {
 
 using namespace nb::literals;
+using Numbers = nb::ndarray<std::int64_t const, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 /// A device array starts with a plain one, so on the host the same structure serves as both.
 template <class Exporter>
@@ -43,6 +45,12 @@ void bind_table(nb::module_ const& module) {
       .def_ro("device", &Table::device)
       .def_prop_ro("num_rows", &Table::num_rows)
       .def("column", &Table::column, "name"_a)
+      .def(
+          "take",
+          [](Table const& self, Numbers const& rows) {
+            return self.take({rows.data(), rows.size()});
+          },
+          "rows"_a, ReleaseGil{})
       .def("to_host", &Table::to_host, ReleaseGil{})
       .def("export_array", export_array<Table>, "as_device_array"_a)
       .def("export_device_stream", export_stream);

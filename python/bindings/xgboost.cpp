@@ -2,12 +2,13 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <bit>
 #include <utility>
 
-#include "bindings.hpp"
+#include "arrow_import.hpp"
 
 namespace headrace::python {
 
@@ -16,30 +17,38 @@ using namespace nb::literals;
 /// Handles cross as the integers that ctypes holds them as.
 void bind_xgboost(nb::module_ const& module) {
   using xgboost::Library;
-  using Name = std::optional<std::string>;
+  using Values = std::optional<xgboost::RowValues>;
   nb::class_<Library>(module, "XGBoostLibrary")
       .def(nb::init<std::string const&>(), "path"_a)
       .def(
           "quantile_matrix",
-          [](Library const& self, Dataset const& data, ColumnNames features, Name label,
-             Name weight, int max_bin, std::uintptr_t reference, Options const& options) {
+          [](Library const& self, Dataset const& data, ColumnNames features,
+             nb::dict const& categories, Values label, nb::handle classes, Values weight,
+             Values group, int max_bin, std::uintptr_t reference, Options const& options) {
             xgboost::MatrixSpec const spec{.features = std::move(features),
+                                           .categories = import_categories(categories),
                                            .label = std::move(label),
+                                           .classes = import_array(classes),
                                            .weight = std::move(weight),
+                                           .group = std::move(group),
                                            .max_bin = max_bin,
                                            .reference = std::bit_cast<void*>(reference)};
+            nb::gil_scoped_release const released;
             return std::bit_cast<std::uintptr_t>(self.quantile_matrix(data, spec, options));
           },
-          "data"_a, "features"_a, "label"_a.none(), "weight"_a.none(), "max_bin"_a, "reference"_a,
-          "options"_a, ReleaseGil{})
+          "data"_a, "features"_a, "categories"_a, "label"_a.none(), "classes"_a.none(),
+          "weight"_a.none(), "group"_a.none(), "max_bin"_a, "reference"_a, "options"_a)
       .def(
           "predict",
           [](Library const& self, std::uintptr_t booster, Dataset const& data,
-             ColumnNames const& features, int rounds, bool margin, Options const& options) {
-            return self.predict(std::bit_cast<void*>(booster), data, features, rounds, margin,
-                                options);
+             ColumnNames const& features, nb::dict const& categories, int rounds, bool margin,
+             Options const& options) {
+            auto const known = import_categories(categories);
+            nb::gil_scoped_release const released;
+            return self.predict(std::bit_cast<void*>(booster), data, features, known, rounds,
+                                margin, options);
           },
-          "booster"_a, "data"_a, "features"_a, "rounds"_a, "margin"_a, "options"_a, ReleaseGil{});
+          "booster"_a, "data"_a, "features"_a, "categories"_a, "rounds"_a, "margin"_a, "options"_a);
 }
 
 }  // namespace headrace::python

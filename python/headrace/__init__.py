@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 # The extension links to the Arrow libraries that this import loads.
 import pyarrow  # noqa: F401
 
+from headrace._batches import Batches
 from headrace._dataset import Dataset, scan
 from headrace._errors import DataError, DeviceError, Error, OutOfMemoryError, UsageError
 from headrace._limits import limits
@@ -16,11 +17,13 @@ from headrace._table import Column, Table
 from headrace._tensor import Tensor
 
 if TYPE_CHECKING:
+    from headrace import torch as torch
     from headrace import xgboost as xgboost
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Batches",
     "Column",
     "DataError",
     "Dataset",
@@ -40,6 +43,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name == "xgboost":
-        return importlib.import_module("headrace.xgboost")
+    if name in ("torch", "xgboost"):
+        return importlib.import_module(f"headrace.{name}")
     raise AttributeError(f"module 'headrace' has no attribute {name!r}")

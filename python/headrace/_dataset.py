@@ -1,22 +1,26 @@
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Unpack
 
-import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from headrace import _native
+from headrace._arguments import Names, as_integer, as_names, float_bytes
+from headrace._batches import Batches, Order
 from headrace._errors import UsageError
-from headrace._names import Names, as_names
+from headrace._files import CsvOptions, is_path, scan_files
+from headrace._filter import Filter, serialise
+from headrace._frames import is_unnamed, scan_memory
 from headrace._run import running
-from headrace._table import Table
+from headrace._table import Column, Table
 from headrace._tensor import Tensor
 
-type PathLike = str | os.PathLike[str]
-type Source = Dataset | PathLike | Sequence[PathLike]
+type Source = Any
+"""A Dataset, or what `scan` takes."""
 
 
 @dataclass
@@ -28,10 +32,13 @@ class _SchemaCapsule:
 
 
 class Dataset:
-    """Rows in storage, as `scan` found them. Nothing but footers has been read."""
+    """Rows in storage or in memory, as `scan` found them, that are not yet loaded."""
 
-    def __init__(self, native: _native.Dataset) -> None:
+    def __init__(self, native: _native.Dataset, *, unnamed: bool = False) -> None:
         self.native = native
+        self.unnamed = unnamed
+        """Whether its columns are those of an array, with numbers for names."""
+        self._reading: object = None
 
     @property
     def num_rows(self) -> int:
@@ -42,8 +49,10 @@ class Dataset:
         return self.native.column_names
 
     @property
-    def files(self) -> list[Path]:
-        return self.native.files
+    def files(self) -> list[Path | str]:
+        """Local files as paths, and objects as URIs."""
+        names = map(os.fsdecode, self.native.files)
+        return [Path(name) if name.startswith("/") else name for name in names]
 
     @cached_property
     def schema(self) -> pa.Schema:
@@ -63,11 +72,77 @@ class Dataset:
         self, columns: Names | None = None, dtype: DTypeLike = "float32", device: str = "auto"
     ) -> Tensor:
         """Loads the columns as a row-major matrix. Nulls become NaN, and times become seconds."""
-        if dtype not in (np.dtype("float32"), np.dtype("float64")):
-            raise UsageError(f"a matrix is float32 or float64, not {dtype!r}")
+        width = float_bytes(dtype)
         with running() as run:
-            width = np.dtype(dtype).itemsize
             return Tensor(self.native.to_matrix(self._select(columns), width, run.options(device)))
+
+    def matrix_names(self, columns: Names | None = None) -> list[str]:
+        """The columns of `to_matrix`, in which a list `x` becomes `x_0`, `x_1` and so on."""
+        return self.native.matrix_names(self._select(columns))
+
+    def categories(self, columns: Names | None = None) -> dict[str, pa.Array]:
+        """The sorted values of those of the columns that XGBoost would get as categories."""
+        with running() as run:
+            found = self.native.categories(self._select(columns), run.options("cpu"))
+        return {name: Column(values).to_arrow() for name, values in found.items()}
+
+    def filter(self, condition: Filter) -> "Dataset":
+        """The rows for which the condition is true. Its columns are read now."""
+        with running() as run:
+            return self._part(self.native.filter(serialise(condition), run.options("cpu")))
+
+    def split(
+        self, fraction: float, by: str | None = None, seed: int = 0
+    ) -> tuple["Dataset", "Dataset"]:
+        """The rest, and a random `fraction` of the rows. Rows with one value of `by` stay together."""
+        with running() as run:
+            options = run.options("cpu")
+            split = self.native.split(fraction, by, as_integer(seed, "the seed"), options)
+        return self._part(split.train), self._part(split.valid)
+
+    def folds(
+        self, count: int = 5, by: str | None = None, seed: int = 0
+    ) -> list[tuple["Dataset", "Dataset"]]:
+        """Pairs as from `split`, of which each row is in the second of exactly one."""
+        count = min(as_integer(count, "the number of folds"), 2**31 - 1)
+        with running() as run:
+            splits = self.native.folds(count, by, as_integer(seed, "the seed"), run.options("cpu"))
+        return [(self._part(split.train), self._part(split.valid)) for split in splits]
+
+    def batches(
+        self,
+        batch_size: int,
+        columns: Names | None = None,
+        *,
+        shuffle: bool = False,
+        seed: int = 0,
+        epoch: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+        drop_last: bool = False,
+        exact: bool = False,
+        window: int | None = None,
+        resume: Mapping[str, Any] | None = None,
+        device: str = "auto",
+    ) -> Batches[Table]:
+        """One epoch as Tables on the device. All ranks take equally many steps.
+
+        Args:
+            shuffle: Takes row groups in a random order, and shuffles `window` rows at a time.
+            drop_last: Leaves out the rows that would not fill a batch on every rank.
+            exact: Lets a rank with too few rows take a step less, rather than repeat a row.
+            window: By default 2^22 rows, or fewer if they take over 4 GiB.
+            resume: The `state()` of earlier batches, which has the seed and epoch too.
+        """
+        order = Order(batch_size, shuffle, seed, epoch, rank, world_size, drop_last, exact, window)
+        output = _native.BatchOutput(self.native, self._select(columns), _native.Shape.table)
+        return Batches([output], lambda step: Table(step[0]), order, device, resume)
+
+    def has_rows_of(self, other: "Dataset") -> bool:
+        """Whether both are known to be the same rows, without reading them."""
+        if self._reading is None or self._reading != other._reading:
+            return self is other
+        return list(map(os.path.realpath, self.files)) == list(map(os.path.realpath, other.files))
 
     def __len__(self) -> int:
         return self.num_rows
@@ -75,27 +150,48 @@ class Dataset:
     def __repr__(self) -> str:
         return (
             f"headrace.Dataset(rows={self.num_rows}, columns={len(self.column_names)}, "
-            f"files={len(self.files)})"
+            f"files={len(self.native.files)})"
         )
 
     def _select(self, columns: Names | None) -> list[str]:
         return self.column_names if columns is None else as_names(columns)
 
+    def _part(self, native: _native.Dataset) -> "Dataset":
+        return Dataset(native, unnamed=self.unnamed)
 
-def scan(source: Source) -> Dataset:
-    """Opens Parquet: a file, a folder, a glob pattern or a list of them. Only footers are read.
+
+def scan(
+    source: Source,
+    *,
+    filter: Filter | None = None,
+    feature_names: Names | None = None,
+    format: str | None = None,
+    **csv: Unpack[CsvOptions],
+) -> Dataset:
+    """Opens files or an object in memory, without loading it.
 
     Rows keep their order, and what a folder or a pattern holds is read in sorted path order.
+
+    Args:
+        source: A file, folder, glob pattern or URI of Parquet or CSV, or a list of them; a pandas
+            or Polars frame, a NumPy array, a DLPack tensor, a dict of columns, or Arrow data.
+        filter: Keeps the rows for which a pyarrow expression, or `[("day", ">=", 3)]`, is true.
+        feature_names: The names of an array's columns.
+        format: "parquet" or "csv", where the files' names do not say.
     """
+    names = None if feature_names is None else as_names(feature_names)
+    is_files = is_path(source) or isinstance(source, list | tuple)
+    if names is not None and (is_files or isinstance(source, Dataset)):
+        raise UsageError("feature_names= names the columns of an array; choose others by features=")
+    if is_files:
+        condition = None if filter is None else serialise(filter)
+        data = Dataset(scan_files([source] if is_path(source) else source, format, csv, condition))
+        data._reading = (condition, csv, data.column_names)
+        return data
+    if format is not None or csv:
+        raise UsageError(f"{', '.join(csv) or 'format'} is for files, and this is in memory")
     if isinstance(source, Dataset):
-        return source
-    paths = list(source) if isinstance(source, list | tuple) else [source]
-    expanded: list[str | os.PathLike[str]] = []
-    for path in paths:
-        if not isinstance(path, str | os.PathLike):
-            raise UsageError(f"scan takes paths of Parquet files, not a {type(path).__name__}")
-        if "\0" in os.fspath(path) or not os.fspath(path):
-            raise UsageError(f"{path!r} is not a path")
-        expanded.append(os.path.expanduser(path))  # noqa: PTH111 (Path would rewrite a URI)
-    with running() as run:
-        return Dataset(_native.scan(expanded, run.options("cpu")))
+        data = source
+    else:
+        data = Dataset(scan_memory(source, names), unnamed=names is None and is_unnamed(source))
+    return data if filter is None else data.filter(filter)

@@ -52,9 +52,9 @@ class Run:
 
 
 @contextmanager
-def running() -> Iterator[Run]:
-    """Starts a run, or joins the one that the caller is part of."""
-    if outer := _current.get():
+def running(alone: bool = False) -> Iterator[Run]:
+    """Starts a run, or unless `alone` joins the one that the caller is part of."""
+    if not alone and (outer := _current.get()):
         yield outer
         return
     run = Run()

@@ -6,13 +6,25 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from headrace import _native
-from headrace._names import as_names
+from headrace._arguments import as_names
+from headrace._errors import UsageError
 from headrace._tensor import Tensor
 
 
 def _refuse_options(options: dict[str, object]) -> None:
     if given := [name for name, value in options.items() if value is not None]:
         raise NotImplementedError(f"unsupported options: {', '.join(given)}")
+
+
+def _as_row_numbers(rows: Any) -> NDArray[np.int64]:
+    if hasattr(rows, "__cuda_array_interface__"):
+        rows = np.from_dlpack(rows, device="cpu")
+    numbers = np.asarray(rows)
+    if numbers.ndim != 1 or (numbers.dtype.kind not in "iu" and numbers.size > 0):
+        raise UsageError(
+            f"rows are taken by a list of integers, not {numbers.dtype} of shape {numbers.shape}"
+        )
+    return np.ascontiguousarray(numbers, np.int64)
 
 
 class _ArrowData[Native: (_native.Table, _native.Column)]:
@@ -101,6 +113,10 @@ class Table(_ArrowData[_native.Table]):
     def to_arrow(self) -> pa.Table:
         """Shares the memory on the CPU, and copies it from a GPU."""
         return pa.Table.from_batches([pa.record_batch(Table(self._native.to_host()))])
+
+    def take(self, rows: Any) -> "Table":
+        """A new table of the rows with these numbers, in their order, on the same device."""
+        return Table(self._native.take(_as_row_numbers(rows)))
 
     def __len__(self) -> int:
         return self.num_rows

@@ -62,6 +62,20 @@ HEADRACE_HD std::uint64_t load64(std::uint8_t const* bytes) {
   return load32(bytes) | (std::uint64_t{load32(bytes + 4)} << 32);
 }
 
+/// `count` bits (1 to 32) of a bitmap that need have no padding.
+HEADRACE_HD std::uint32_t bits_at(std::uint8_t const* bitmap, std::int64_t first, int count) {
+  auto const shift = static_cast<int>(first & 7);
+  std::uint64_t bits = 0;
+  for (int byte = 0; byte * 8 < shift + count; ++byte) {
+    bits |= std::uint64_t{bitmap[(first >> 3) + byte]} << (byte * 8);
+  }
+  return static_cast<std::uint32_t>(bits >> shift) & low_mask(count);
+}
+
+HEADRACE_HD std::uint32_t bit_at(std::uint8_t const* bitmap, std::int64_t bit) {
+  return (bitmap[bit >> 3] >> (bit & 7)) & 1U;
+}
+
 /// Puts `count` bits (1 to 32, nothing set above them) into a zeroed bitmap. Other threads may
 /// be filling the bits on either side.
 HEADRACE_HD void put_bits(std::uint32_t* bitmap, std::int64_t at, std::uint32_t bits, int count) {

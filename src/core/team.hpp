@@ -31,6 +31,8 @@ struct Solo {
   HEADRACE_HD static void sync() {}
   HEADRACE_HD static bool all(bool holds) { return holds; }
   HEADRACE_HD static std::uint32_t from_first(std::uint32_t value) { return value; }
+  HEADRACE_HD static std::uint64_t from_last(std::uint64_t value) { return value; }
+  HEADRACE_HD static std::uint64_t running_sum(std::uint64_t value) { return value; }
 };
 
 #ifdef __CUDACC__
@@ -50,6 +52,17 @@ struct Warp {
   __device__ static bool all(bool holds) { return __all_sync(~0U, holds) != 0; }
   __device__ static std::uint32_t from_first(std::uint32_t value) {
     return __shfl_sync(~0U, value, 0);
+  }
+  __device__ static std::uint64_t from_last(std::uint64_t value) {
+    return __shfl_sync(~0U, value, size() - 1);
+  }
+  /// Of this member's value and those of all before it.
+  __device__ static std::uint64_t running_sum(std::uint64_t value) {
+    for (int distance = 1; distance < size(); distance *= 2) {
+      auto const before = __shfl_up_sync(~0U, value, distance);
+      if (rank() >= distance) value += before;
+    }
+    return value;
   }
 };
 

@@ -26,6 +26,13 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+std::string lower_case(std::string ascii) {
+  for (auto& letter : ascii) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return ascii;
+}
+
 void throw_unknown_column(std::string_view name, std::vector<std::string> const& known) {
   constexpr std::size_t compared_letters = 100;
   constexpr std::size_t suggestions = 3;

@@ -67,7 +67,8 @@ int usable_cores() {
   return std::max(cores, 1);
 }
 
-ThreadPool::ThreadPool(int threads, Device device) : limit_{threads}, device_{device} {}
+ThreadPool::ThreadPool(int threads, Device device)
+    : size_{threads}, limit_{threads}, device_{device} {}
 
 ThreadPool::~ThreadPool() {
   {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -24,7 +26,11 @@ class ThreadPool {
   ThreadPool& operator=(ThreadPool const&) = delete;
   ~ThreadPool();
 
-  [[nodiscard]] int size() const { return limit_; }
+  /// How many threads compute at once.
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] int limit() const { return limit_; }
+  /// Lets there be this many, for tasks that mostly wait.
+  void allow(int threads) { limit_ = std::max(limit_.load(), threads); }
 
   /// Tasks start in the order given, and must not throw.
   void submit(std::function<void()> task);
@@ -37,7 +43,8 @@ class ThreadPool {
   void enqueue(std::function<void()> task, bool urgent);
   void work();
 
-  int limit_;
+  int size_;
+  std::atomic<int> limit_;
   Device device_;
   std::mutex mutex_;
   std::condition_variable wake_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <arrow/filesystem/type_fwd.h>
 #include <arrow/io/type_fwd.h>
 
 #include <cstdint>
@@ -9,16 +10,18 @@
 
 namespace headrace {
 
+struct Location {
+  std::string name;  ///< For people: an absolute path, or a URI without its secrets.
+  std::string path;  ///< For the file system.
+  std::shared_ptr<arrow::fs::FileSystem> store;  ///< Null for a local file.
+};
+
 /// A file as it was when first seen.
-struct FileStamp {
-  std::string path;
+struct FileStamp : Location {
   std::int64_t size = 0;
-  std::int64_t modified_ns = 0;
-  std::uint64_t inode = 0;
+  std::string version;  ///< Its time and inode, or its ETag.
 
-  static FileStamp of(std::string const& path);
-
-  friend bool operator==(FileStamp const&, FileStamp const&) = default;
+  static FileStamp of(Location location);
 };
 
 /// An open file that still matches its stamp. Any number of threads may read it at once.
@@ -26,15 +29,16 @@ class File {
  public:
   explicit File(FileStamp stamp);
 
+  [[nodiscard]] bool is_remote() const { return stamp_.store != nullptr; }
   void read(std::int64_t offset, std::span<std::uint8_t> into) const;
   /// Call after reading, to learn whether a writer interfered.
   void check_unchanged() const;
 
-  [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> for_arrow() const;
+  [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> for_arrow() const { return file_; }
 
  private:
   FileStamp stamp_;
-  std::shared_ptr<arrow::io::ReadableFile> file_;
+  std::shared_ptr<arrow::io::RandomAccessFile> file_;
 };
 
 }  // namespace headrace

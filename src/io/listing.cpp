@@ -11,17 +11,13 @@
 
 #include "core/text.hpp"
 #include "headrace/error.hpp"
+#include "io/object_store.hpp"
+#include "io/side_files.hpp"
 
 namespace headrace {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_side_file(fs::path const& path) {
-  auto const name = path.filename().string();
-  // Spark reads a partition folder such as _day=3 too.
-  return name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos);
-}
 
 void add_tree(fs::path const& path, std::vector<std::string>& files) {
   if (!fs::is_directory(path)) {
@@ -45,9 +41,6 @@ void drop_second_sightings(std::vector<std::string>& files) {
 }
 
 void add_matches(std::string const& pattern, std::vector<std::string>& files) {
-  if (pattern.find("**") != std::string::npos) {
-    throw UsageError{text(pattern, ": ** is not supported; name the folder to read all below it")};
-  }
   glob_t matches{};
   std::unique_ptr<glob_t, decltype(&globfree)> const cleanup{&matches, globfree};
   auto const is_fatal = [](char const*, int error) {
@@ -64,31 +57,68 @@ void add_matches(std::string const& pattern, std::vector<std::string>& files) {
   }
 }
 
-std::vector<std::string> expand(std::string const& path) try {
-  std::vector<std::string> files;
+/// The folder that a file, a folder or a pattern lies in or is, with a slash.
+std::string root_of(std::string name, std::vector<Location> const& files) {
+  if (!name.ends_with('/') && files.front().name.starts_with(name + "/")) return name + "/";
+  bool const is_literal = files.front().name.starts_with(name);
+  name.resize(name.rfind('/', is_literal ? name.size() : name.find_first_of("*?[")) + 1);
+  return name;
+}
+
+void refuse_double_star(std::string const& name) {
+  if (name.find("**") == std::string::npos) return;
+  throw UsageError{text(name, ": ** is not supported; name the folder to read all below it")};
+}
+
+Listing expand_local(std::string const& path) try {
+  std::vector<std::string> names;
   if (fs::exists(path)) {
-    add_tree(path, files);
-    if (files.empty()) throw DataError{text(path, ": the folder has no data files")};
-  } else if (path.find("://") != std::string::npos) {
-    throw UsageError{text(path, ": only local paths can be read")};
+    add_tree(path, names);
+    if (names.empty()) throw DataError{text(path, ": the folder has no data files")};
   } else {
-    add_matches(path, files);
-    if (files.empty()) throw DataError{text(path, ": no file or folder matches this")};
+    refuse_double_star(path);
+    add_matches(path, names);
+    if (names.empty()) throw DataError{text(path, ": no file or folder matches this")};
   }
-  std::ranges::sort(files);
-  drop_second_sightings(files);
-  return files;
+  std::ranges::sort(names);
+  drop_second_sightings(names);
+  std::vector<Location> files;
+  files.reserve(names.size());
+  for (auto const& name : names) files.push_back({.name = name, .path = name, .store = nullptr});
+  return {.files = files, .root = root_of(fs::absolute(path).string(), files)};
 } catch (fs::filesystem_error const& error) {
   throw DataError{text(error.path1().string(), ": ", error.code().message())};
 }
 
+Listing expand_remote(std::string const& uri) {
+  auto const location = locate_object(uri);
+  refuse_double_star(location.name);
+  auto files = list_objects(location);
+  if (files.empty()) throw DataError{text(location.name, ": no object or folder matches this")};
+  std::ranges::sort(files, {}, &Location::name);
+  return {.files = files, .root = root_of(location.name, files)};
+}
+
+void keep_shared_folders(std::string& root, std::string const& other) {
+  auto const shared = std::ranges::mismatch(root, other).in1 - root.begin();
+  root.resize(root.substr(0, shared).rfind('/') + 1);
+}
+
 }  // namespace
 
-std::vector<std::string> list_files(std::vector<std::string> const& paths) {
+Listing list_files(std::vector<std::string> const& paths) {
   if (paths.empty()) throw UsageError{"the list of paths is empty"};
-  std::vector<std::string> files;
-  for (auto const& path : paths) std::ranges::move(expand(path), std::back_inserter(files));
-  return files;
+  Listing all;
+  for (auto const& path : paths) {
+    std::error_code absent;
+    bool const is_uri = path.find("://") != std::string::npos && !fs::exists(path, absent);
+    auto const own = is_uri ? expand_remote(path) : expand_local(path);
+    if (all.files.empty()) all.root = own.root;
+    keep_shared_folders(all.root, own.root);
+    for (auto const& file : own.files) keep_shared_folders(all.root, file.name);
+    all.files.insert(all.files.end(), own.files.begin(), own.files.end());
+  }
+  return all;
 }
 
 }  // namespace headrace

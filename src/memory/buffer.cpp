@@ -15,6 +15,9 @@
 namespace headrace {
 namespace {
 
+/// The least that the driver allocates.
+constexpr std::int64_t gpu_page = 2 << 20;
+
 std::shared_ptr<void> allocate_on_heap(std::int64_t bytes) {
   std::shared_ptr<arrow::Buffer> const buffer = unwrap(arrow::AllocateBuffer(bytes));
   return {buffer, buffer->mutable_data()};
@@ -58,9 +61,21 @@ Buffer Allocator::result(std::int64_t bytes) {
   constexpr std::int64_t huge_page_worth = 4 << 20;
   // Consumers dislike null pointers, also for empty arrays.
   auto const at_least_one = std::max<std::int64_t>(bytes, 1);
-  if (device_.is_cuda()) return counted(cuda::allocate_shareable(device_, at_least_one), bytes);
+  if (device_.is_cuda()) {
+    return at_least_one <= gpu_page / 4
+               ? share_of_page(bytes)
+               : counted(cuda::allocate_shareable(device_, at_least_one), bytes);
+  }
   return counted(
       bytes < huge_page_worth ? allocate_on_heap(at_least_one) : allocate_huge_pages(bytes), bytes);
+}
+
+Buffer Allocator::share_of_page(std::int64_t bytes) {
+  auto const taken = round_up<std::int64_t>(bytes + 1, 256);
+  if (page_.size < taken) page_ = counted(cuda::allocate_shareable(device_, gpu_page), gpu_page);
+  auto share = page_.slice(0, bytes);
+  page_ = page_.slice(taken, page_.size - taken);
+  return share;
 }
 
 Buffer Allocator::counted(std::shared_ptr<void> memory, std::int64_t bytes) {

@@ -48,6 +48,7 @@ class Allocator {
   void reserve(std::int64_t bytes);
 
   /// Memory for a result. It is never recycled, so it can be lent to other libraries.
+  /// For a GPU, one thread at a time may ask.
   Buffer result(std::int64_t bytes);
 
   [[nodiscard]] std::int64_t peak_bytes() const;
@@ -58,11 +59,13 @@ class Allocator {
     std::atomic<std::int64_t> peak = 0;
   };
 
+  Buffer share_of_page(std::int64_t bytes);
   Buffer counted(std::shared_ptr<void> memory, std::int64_t bytes);
 
   Device device_;
   std::shared_ptr<GpuArena> arena_;                           ///< Null on the CPU.
   std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();  ///< Of all outside the arena.
+  Buffer page_;                                               ///< What is left for small results.
 };
 
 /// The product, or an OutOfMemoryError if no machine could hold that many bytes.

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "pipeline/categories.hpp"
+#include "pipeline/filter.hpp"
 #include "pipeline/loader.hpp"
 #include "pipeline/matrix.hpp"
 
@@ -21,30 +23,47 @@ std::shared_ptr<arrow::Schema> Dataset::schema(ColumnNames const& columns) const
   return select_fields(*source_, columns, Form::table);
 }
 
-void Dataset::check_matrix(ColumnNames const& columns) const { matrix_schema(*this, columns); }
+ColumnNames Dataset::matrix_names(ColumnNames const& columns) const {
+  return MatrixLayout::of(*source_, columns, float32).names();
+}
+
+ColumnNames Dataset::feature_names(ColumnNames const& columns) const {
+  return MatrixLayout::of(*source_, columns, float32, categorical_columns(*source_, columns))
+      .names();
+}
+
+Categories Dataset::categories(ColumnNames const& columns, Options const& options) const {
+  Run run{on_host(options)};
+  return find_categories(*source_, columns, run);
+}
+
+Dataset Dataset::filter(arrow::compute::Expression const& condition, Options const& options) const {
+  Run run{on_host(options)};
+  return Dataset{filter_rows(source_, condition, run)};
+}
 
 Table Dataset::to_table(ColumnNames const& columns, Options const& options) const {
   auto const fields = schema(columns);
   Run run{options};
-  TableBuilder table{fields, num_rows(), run.allocator(), run.queue()};
+  TableBuilder table{fields, num_rows(), run.for_results()};
   auto const budget = run.budget(0);
-  auto const plan = make_plan(*this, fields, Form::table, budget, run);
+  auto const plan = make_plan(*source_, fields, budget, run);
 
   for_each_piece(*plan, budget, "Loading", run,
-                 [&](Piece const& piece, std::int64_t row) { piece.write_table(table, row, run); });
+                 [&](Piece const& piece, std::int64_t row) { piece.append_to(table, row, run); });
   Run::Timer const timer{run, "decode"};
-  return table.finish(run.pool());
+  return make_table(fields, num_rows(), table.finish(), run.for_results());
 }
 
 Tensor Dataset::to_matrix(ColumnNames const& columns, DType dtype, Options const& options) const {
   Run run{options};
-  return load_matrix(*this, columns, dtype, "Loading", run);
+  return load_matrix(*source_, MatrixLayout::of(*source_, columns, dtype), dtype, "Loading", run);
 }
 
 Estimate Dataset::estimate(ColumnNames const& columns, Options const& options) const {
   Run run{options};
   auto const budget = run.budget(0);
-  auto const plan = make_plan(*this, schema(columns), Form::table, budget, run);
+  auto const plan = make_plan(*source_, schema(columns), budget, run);
   Estimate estimate{.routes = plan->routes(),
                     .fragments = std::ssize(plan->fragments()),
                     .working_bytes = plan->working_bytes(budget.window, run.most_flights())};

@@ -1,73 +1,154 @@
 #include "pipeline/matrix.hpp"
 
+#include <arrow/array.h>
+#include <arrow/compute/api_scalar.h>
+#include <arrow/datum.h>
 #include <arrow/type.h>
 
-#include <unordered_set>
+#include <algorithm>
+#include <limits>
 #include <utility>
 
-#include "core/text.hpp"
-#include "headrace/error.hpp"
+#include "core/status.hpp"
+#include "pipeline/derived_plan.hpp"
 #include "pipeline/loader.hpp"
-#include "table/types.hpp"
+#include "pipeline/memory_piece.hpp"
+#include "table/arrow_buffer.hpp"
+#include "table/conform.hpp"
+#include "table/views.hpp"
 
 namespace headrace {
+namespace {
 
-std::shared_ptr<arrow::Schema> select_fields(Source const& source, ColumnNames const& columns,
-                                             Form form) {
-  arrow::FieldVector fields;
-  std::unordered_set<std::string_view> seen;
-  for (auto const& name : columns) {
-    if (!seen.insert(name).second) {
-      throw UsageError{text("column ", in_quotes(name), " is asked for twice")};
+/// The code of each of a dictionary's values, and at least one.
+std::vector<float> find_codes(std::shared_ptr<arrow::ArrayData> const& dictionary,
+                              std::shared_ptr<arrow::Array> const& categories) {
+  start_arrow_compute();
+  auto const places =
+      unwrap(arrow::compute::IndexIn(dictionary, categories)).array_as<arrow::Int32Array>();
+  std::vector codes(places->length() + 1, std::numeric_limits<float>::quiet_NaN());
+  for (std::int64_t i = 0; i < places->length(); ++i) {
+    if (places->IsValid(i)) codes[i] = static_cast<float>(places->Value(i));
+  }
+  return codes;
+}
+
+ColumnRows view_codes(std::shared_ptr<arrow::ArrayData> const& array, std::span<float const> codes,
+                      Run& run) {
+  auto const lookup = run.allocator().scratch_copy(codes, run.queue());
+  return {
+      .values = {.data = bytes_in(array->buffers[1]),
+                 .stride = sizeof(std::int32_t),
+                 .validity = validity_of(*array),
+                 .lookup = lookup.data<float>(),
+                 .scale = {},
+                 .last_code = static_cast<std::uint32_t>(codes.size() - 1),
+                 .scalar = Scalar::code},
+      .array = nullptr,
+      .owner = std::make_shared<std::pair<arrow::BufferVector, Buffer>>(array->buffers, lookup)};
+}
+
+ColumnRows view_element(std::shared_ptr<arrow::ArrayData> const& lists, int element) {
+  auto const& values = *lists->child_data.front();
+  auto view = view_of(values, *values.type).from_row(element);
+  view.stride *= static_cast<arrow::FixedSizeListType const&>(*lists->type).list_size();
+  view.validity = validity_of(*lists);
+  view.first_bit = 0;
+  return {.values = view, .array = nullptr, .owner = lists};
+}
+
+/// Plain columns are written by the source's piece, and codes and elements of lists from views.
+class LayoutPiece final : public Piece {
+ public:
+  LayoutPiece(std::shared_ptr<Piece const> piece, std::vector<MatrixColumn> const& columns,
+              Run& run)
+      : piece_{std::move(piece)}, columns_{&columns} {
+    auto const arrays = piece_->arrays(run);
+    std::vector<std::vector<float>> codes(columns.size());
+    run.pool().parallel_for(std::ssize(columns), [&](std::int64_t i) {
+      if (!columns[i].categories) return;
+      codes[i] = find_codes(arrays[columns[i].source]->dictionary, columns[i].categories);
+    });
+    std::vector<ColumnRows> views(columns.size());
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      auto const& array = arrays[columns[i].source];
+      if (columns[i].categories) views[i] = view_codes(array, codes[i], run);
+      if (columns[i].element >= 0) views[i] = view_element(array, columns[i].element);
     }
-    fields.push_back(source.field(name, form));
+    views_ = MemoryPiece::of(std::move(views), piece_->rows(), run);
   }
-  return arrow::schema(std::move(fields));
+
+  [[nodiscard]] std::int64_t rows() const override { return piece_->rows(); }
+  [[nodiscard]] std::int64_t bytes() const override { return piece_->bytes() + views_->bytes(); }
+
+  void write_matrix(RowRange rows, MatrixTarget target, ColumnChoice choice,
+                    Run& run) const override {
+    std::vector<std::int32_t> plain(target.columns, -1);
+    std::vector<std::int32_t> viewed(target.columns, -1);
+    for (int i = 0; i < target.columns; ++i) {
+      auto const number = choice.empty() ? i : choice[i];
+      if (auto const& column = (*columns_)[number]; column.is_plain()) {
+        plain[i] = column.source;
+      } else {
+        viewed[i] = number;
+      }
+    }
+    if (std::ranges::max(plain) >= 0) piece_->write_matrix(rows, target, plain, run);
+    if (std::ranges::max(viewed) >= 0) views_->write_matrix(rows, target, viewed, run);
+  }
+
+  void write_flat(ColumnTarget* targets, std::int64_t first_row, Run& run) const override {
+    piece_->write_flat(targets, first_row, run);
+  }
+
+  [[nodiscard]] arrow::ArrayDataVector arrays(Run& run) const override {
+    return piece_->arrays(run);
+  }
+
+ private:
+  std::shared_ptr<Piece const> piece_;
+  std::vector<MatrixColumn> const* columns_;
+  std::shared_ptr<Piece const> views_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan const> plan_matrix(Source const& source, MatrixLayout const& layout,
+                                        Budget const& budget, Run& run) {
+  auto plan = make_plan(source, layout.schema, budget, run);
+  bool const all_plain = std::ranges::all_of(layout.columns, &MatrixColumn::is_plain) &&
+                         layout.width() == layout.schema->num_fields();
+  if (all_plain || layout.columns.empty()) return plan;
+  std::vector<Derivation> derivations;
+  for (auto const& fragment : plan->fragments()) {
+    derivations.push_back({.from = derivations.size(), .fragment = fragment});
+  }
+  return derive_plan(std::move(plan), derivations,
+                     [columns = layout.columns](auto piece, std::size_t, Run& own_run) {
+                       return std::make_shared<LayoutPiece>(std::move(piece), columns, own_run);
+                     });
 }
 
-std::shared_ptr<arrow::Schema> matrix_schema(Dataset const& data, ColumnNames const& columns) {
-  constexpr int most_listed = 20;
-  auto schema = select_fields(data.source(), columns, Form::matrix);
-  std::string unfit;
-  int count = 0;
-  for (auto const& field : schema->fields()) {
-    if (is_matrix_type(*field->type()) || ++count > most_listed) continue;
-    unfit += text(count > 1 ? ", " : "", in_quotes(field->name()), " (", *field->type(), ")");
-  }
-  if (count > most_listed) unfit += text(" and ", count - most_listed, " more");
-  if (count > 0) {
-    throw UsageError{text("a matrix takes numbers, booleans and times; drop or convert ", unfit)};
-  }
-  return schema;
+MatrixTarget row_major(void* values, std::int64_t columns, DType dtype) {
+  return {.data = values,
+          .value_bytes = dtype.bytes,
+          .row_stride = columns,
+          .column_stride = 1,
+          .columns = static_cast<std::int32_t>(columns)};
 }
 
-std::unique_ptr<Plan const> make_plan(Dataset const& data, std::shared_ptr<arrow::Schema> schema,
-                                      Form form, Budget const& budget, Run& run) {
-  Run::Timer const timer{run, "plan"};
-  auto plan = data.source().plan(std::move(schema), form, budget, run);
-  for (auto const& route : plan->routes()) run.report().add_route(route);
-  return plan;
-}
-
-Tensor load_matrix(Dataset const& data, ColumnNames const& columns, DType dtype,
-                   std::string const& task, Run& run) {
-  if (dtype != float32 && dtype != float64) throw UsageError{"a matrix is float32 or float64"};
-  auto const width = std::ssize(columns);
-  auto const bytes = checked_bytes(data.num_rows(), width * dtype.bytes);
+Tensor load_matrix(Source const& source, MatrixLayout const& layout, DType dtype,
+                   std::string_view task, Run& run) {
+  auto const bytes = checked_bytes(source.num_rows(), layout.width() * dtype.bytes);
   auto const budget = run.budget(bytes);
-  auto const plan = make_plan(data, matrix_schema(data, columns), Form::matrix, budget, run);
+  auto const plan = plan_matrix(source, layout, budget, run);
   auto const result = run.allocator().result(bytes);
-
-  MatrixTarget const target{.data = result.data(),
-                            .value_bytes = dtype.bytes,
-                            .row_stride = width,
-                            .column_stride = 1,
-                            .columns = static_cast<std::int32_t>(width)};
+  auto const target = row_major(result.data(), layout.width(), dtype);
   for_each_piece(*plan, budget, task, run, [&](Piece const& piece, std::int64_t row) {
-    piece.write_matrix({.begin = 0, .end = piece.rows()}, target.from_row(row), run);
+    piece.write_matrix({.begin = 0, .end = piece.rows()}, target.from_row(row), {}, run);
   });
   return {.data = result.memory,
-          .shape = {data.num_rows(), width},
+          .shape = {source.num_rows(), layout.width()},
           .dtype = dtype,
           .device = run.device()};
 }

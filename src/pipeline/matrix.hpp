@@ -1,25 +1,21 @@
 #pragma once
 
 #include <memory>
-#include <string>
+#include <string_view>
 
-#include "headrace/dataset.hpp"
+#include "pipeline/matrix_layout.hpp"
 #include "pipeline/run.hpp"
 #include "pipeline/source.hpp"
 
 namespace headrace {
 
-std::shared_ptr<arrow::Schema> select_fields(Source const& source, ColumnNames const& columns,
-                                             Form form);
+/// A plan whose pieces write the layout's columns into a matrix, and do nothing else.
+std::unique_ptr<Plan const> plan_matrix(Source const& source, MatrixLayout const& layout,
+                                        Budget const& budget, Run& run);
 
-/// The columns' schema, or an error naming those that cannot be part of a matrix.
-std::shared_ptr<arrow::Schema> matrix_schema(Dataset const& data, ColumnNames const& columns);
+MatrixTarget row_major(void* values, std::int64_t columns, DType dtype);
 
-/// Plans the reading, and puts its routes in the report.
-std::unique_ptr<Plan const> make_plan(Dataset const& data, std::shared_ptr<arrow::Schema> schema,
-                                      Form form, Budget const& budget, Run& run);
-
-Tensor load_matrix(Dataset const& data, ColumnNames const& columns, DType dtype,
-                   std::string const& task, Run& run);
+Tensor load_matrix(Source const& source, MatrixLayout const& layout, DType dtype,
+                   std::string_view task, Run& run);
 
 }  // namespace headrace

@@ -24,15 +24,17 @@ constexpr std::int64_t value_bytes = sizeof(float);
 class MatrixBatches::Pass {
  public:
   Pass(MatrixBatches& owner, std::string task, Order order, std::span<int const> columns)
-      : owner_{&owner}, run_{owner.run_}, task_{std::move(task)}, by_row_{order == Order::by_row} {
-    for (auto const column : columns) names_.push_back(owner.columns_[column]);
+      : owner_{&owner},
+        run_{owner.run_},
+        task_{std::move(task)},
+        by_row_{order == Order::by_row},
+        layout_{owner.layout_.subset(columns)} {
     auto const* plan = owner.plan_.get();
     auto* store = &owner.store_;
     if (!has_all_columns() && store->size() == plan->fragments().size()) {
-      selection_ = run_->allocator().scratch_copy(columns, run_->queue());
+      choice_.assign(columns.begin(), columns.end());
     } else if (!has_all_columns()) {
-      own_plan_ = make_plan(owner.data_, matrix_schema(owner.data_, names_), Form::matrix,
-                            owner.budget_, *run_);
+      own_plan_ = plan_matrix(owner.data_.source(), layout_, owner.budget_, *run_);
       plan = own_plan_.get();
       store = nullptr;
     }
@@ -60,7 +62,7 @@ class MatrixBatches::Pass {
   }
 
  private:
-  [[nodiscard]] bool has_all_columns() const { return names_.size() == owner_->columns_.size(); }
+  [[nodiscard]] bool has_all_columns() const { return layout_.width() == owner_->columns(); }
 
   void start_batch() {
     if (rows_given_ == owner_->rows()) return;
@@ -72,7 +74,7 @@ class MatrixBatches::Pass {
   }
 
   Batch decode(std::int64_t first_row, Buffer const& buffer) {
-    auto const width = std::ssize(names_);
+    auto const width = layout_.width();
     Batch const batch{
         .values = buffer.data<float>(),
         .first_row = first_row,
@@ -82,8 +84,7 @@ class MatrixBatches::Pass {
                               .value_bytes = value_bytes,
                               .row_stride = by_row_ ? width : 1,
                               .column_stride = by_row_ ? 1 : batch.rows,
-                              .columns = static_cast<std::int32_t>(width),
-                              .selection = selection_.data<std::int32_t>()};
+                              .columns = static_cast<std::int32_t>(width)};
     for (std::int64_t filled = 0; filled < batch.rows;) {
       if (!piece_) {
         piece_ = loader_->next();
@@ -91,7 +92,7 @@ class MatrixBatches::Pass {
       }
       RowRange const range{.begin = row_in_piece_,
                            .end = std::min(piece_->rows(), row_in_piece_ + batch.rows - filled)};
-      piece_->write_matrix(range, target.from_row(filled), *run_);
+      piece_->write_matrix(range, target.from_row(filled), choice_, *run_);
       filled += range.size();
       row_in_piece_ = range.end;
       if (row_in_piece_ == piece_->rows()) piece_.reset();
@@ -105,7 +106,7 @@ class MatrixBatches::Pass {
                                   run_->queue(), run_->allocator(), run_->pool());
     if (at >= 0) {
       auto const row = batch.first_row + (by_row_ ? at / batch.columns : at % batch.rows);
-      auto const& column = names_[by_row_ ? at % batch.columns : at / batch.rows];
+      auto const& column = layout_.source_name(by_row_ ? at % batch.columns : at / batch.rows);
       throw DataError{text(owner_->data_.source().locate(column, row),
                            ": the value is infinite or too large for float32; make it null, or "
                            "drop the column")};
@@ -117,8 +118,8 @@ class MatrixBatches::Pass {
   Run* run_;
   std::string task_;
   bool by_row_;
-  ColumnNames names_;
-  Buffer selection_;
+  MatrixLayout layout_;
+  std::vector<std::int32_t> choice_;
   std::unique_ptr<Plan const> own_plan_;
   std::unique_ptr<Loader> loader_;
   std::shared_ptr<Piece const> piece_;
@@ -130,16 +131,16 @@ class MatrixBatches::Pass {
   std::future<Batch> coming_;
 };
 
-MatrixBatches::MatrixBatches(Dataset data, ColumnNames columns, std::int64_t reserved,
+MatrixBatches::MatrixBatches(Dataset data, MatrixLayout layout, std::int64_t reserved,
                              bool replayed, Run& run)
     : data_{std::move(data)},
-      columns_{std::move(columns)},
+      layout_{std::move(layout)},
       run_{&run},
       budget_{run.budget(reserved)},
-      plan_{make_plan(data_, matrix_schema(data_, columns_), Form::matrix, budget_, run)},
+      plan_{plan_matrix(data_.source(), layout_, budget_, run)},
       store_{replayed ? budget_.store : 0} {
-  if (columns_.empty()) throw UsageError{"there are no feature columns"};
-  auto const row_bytes = this->columns() * value_bytes;
+  if (columns() == 0) throw UsageError{"there are no feature columns"};
+  auto const row_bytes = columns() * value_bytes;
   auto const batch_rows = std::max<std::int64_t>(std::min(budget_.batch / row_bytes, rows()), 1);
   buffers_[0] = run.allocator().scratch(batch_rows * row_bytes);
   buffers_[1] = batch_rows < rows() ? run.allocator().scratch(buffers_[0].size) : buffers_[0];
@@ -148,7 +149,7 @@ MatrixBatches::MatrixBatches(Dataset data, ColumnNames columns, std::int64_t res
 MatrixBatches::~MatrixBatches() = default;
 
 void MatrixBatches::begin_pass(std::string task, Order order) {
-  std::vector<int> all(columns_.size());
+  std::vector<int> all(columns());
   std::iota(all.begin(), all.end(), 0);
   begin_pass(std::move(task), order, all);
 }

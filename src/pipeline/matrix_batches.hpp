@@ -9,6 +9,7 @@
 
 #include "headrace/dataset.hpp"
 #include "pipeline/loader.hpp"
+#include "pipeline/matrix_layout.hpp"
 
 namespace headrace {
 
@@ -28,13 +29,13 @@ class MatrixBatches {
  public:
   /// `reserved` is the GPU memory that the consumer will take. With `replayed`, pages are kept
   /// for later passes as far as the budget allows.
-  MatrixBatches(Dataset data, ColumnNames columns, std::int64_t reserved, bool replayed, Run& run);
+  MatrixBatches(Dataset data, MatrixLayout layout, std::int64_t reserved, bool replayed, Run& run);
   MatrixBatches(MatrixBatches const&) = delete;
   MatrixBatches& operator=(MatrixBatches const&) = delete;
   ~MatrixBatches();
 
   [[nodiscard]] std::int64_t rows() const { return data_.num_rows(); }
-  [[nodiscard]] std::int64_t columns() const { return std::ssize(columns_); }
+  [[nodiscard]] std::int64_t columns() const { return layout_.width(); }
 
   void begin_pass(std::string task, Order order);
   /// A pass over only these columns, in ascending order. Unless the Store has all, it reads
@@ -48,7 +49,7 @@ class MatrixBatches {
   class Pass;
 
   Dataset data_;
-  ColumnNames columns_;
+  MatrixLayout layout_;
   Run* run_;
   Budget budget_;
   std::unique_ptr<Plan const> plan_;

@@ -49,7 +49,8 @@ Run::Run(Options options)
       allocator_{options_.device},
       queue_{options_.device},
       pool_{thread_count(options_), options_.device} {
-  report_->device = options_.device.name();
+  // Work on the host may lead up to a call for a GPU, or follow it.
+  if (report_->device.empty() || device().is_cuda()) report_->device = device().name();
 }
 
 Run::~Run() {
@@ -67,6 +68,11 @@ Budget Run::budget(std::int64_t reserved) const {
   budget.fragment = std::max<std::int64_t>(options_.fragment_bytes.value_or(budget.fragment), 1);
   budget.batch = options_.batch_bytes.value_or(budget.batch);
   return budget;
+}
+
+void Run::expect_latency() {
+  constexpr int requests_at_once = 32;
+  if (!options_.threads) pool_.allow(requests_at_once);
 }
 
 void Run::progress(std::string_view task, std::int64_t rows_done, std::int64_t rows) const {

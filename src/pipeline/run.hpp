@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <limits>
 #include <string_view>
 
 #include "core/cuda.hpp"
@@ -10,6 +11,7 @@
 #include "core/thread_pool.hpp"
 #include "headrace/options.hpp"
 #include "memory/buffer.hpp"
+#include "table/workspace.hpp"
 
 namespace headrace {
 
@@ -19,7 +21,15 @@ struct Budget {
   std::int64_t fragment = 0;  ///< A row group that needs more is split.
   std::int64_t batch = 0;     ///< Of each of two: one is decoded while the other is used.
   std::int64_t store = 0;
+  std::int64_t fragment_rows = std::numeric_limits<std::int64_t>::max();
+  bool by_parts = false;  ///< Fragments should end where the source's parts do.
 };
+
+/// The same options for work on the host that leads up to a call.
+inline Options on_host(Options options) {
+  options.device = {};
+  return options;
+}
 
 /// The threads, memory and records of one call. Timers and progress are the calling thread's.
 class Run {
@@ -34,10 +44,15 @@ class Run {
   [[nodiscard]] Queue const& queue() const { return queue_; }
   Allocator& allocator() { return allocator_; }
   ThreadPool& pool() { return pool_; }
+  Workspace for_scratch() { return Workspace::for_scratch(queue_, allocator_, pool_); }
+  Workspace for_results() { return Workspace::for_results(queue_, allocator_, pool_); }
   Report& report() { return *report_; }
 
+  /// Adds threads that will mostly wait for a network, unless the caller has set their number.
+  void expect_latency();
+
   /// How many fragments may be on their way at once. Each holds a file open.
-  [[nodiscard]] int most_flights() const { return std::clamp(3 * pool_.size(), 4, 96); }
+  [[nodiscard]] int most_flights() const { return std::clamp(3 * pool_.limit(), 4, 96); }
 
   /// `reserved` bytes of the GPU are about to be taken by a result or by another library.
   [[nodiscard]] Budget budget(std::int64_t reserved) const;

@@ -7,28 +7,16 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "headrace/dataset.hpp"
+#include "pipeline/piece.hpp"
 #include "pipeline/run.hpp"
-#include "table/table_builder.hpp"
-#include "table/targets.hpp"
 
 namespace headrace {
-
-/// A fragment in the device's memory, in a form that is cheap to keep and quick to decode.
-/// Writes have finished when they return.
-class Piece {
- public:
-  virtual ~Piece() = default;
-
-  [[nodiscard]] virtual std::int64_t rows() const = 0;
-  [[nodiscard]] virtual std::int64_t bytes() const = 0;
-  /// `rows.begin` goes to the target's first row.
-  virtual void write_matrix(RowRange rows, MatrixTarget target, Run& run) const = 0;
-  virtual void write_table(TableBuilder& table, std::int64_t first_row, Run& run) const = 0;
-};
 
 /// A fragment on its way. It may be destroyed whenever none of its functions is running.
 class Load {
@@ -75,7 +63,15 @@ class Plan {
   }
 };
 
+/// What a column's type is wanted for. A matrix takes mixtures that a table cannot hold exactly.
 enum class Form : std::uint8_t { table, matrix };
+
+/// For each part of a source, a value that none of a column's is below, and one that none is
+/// above. Null where that is not known.
+struct Bounds {
+  std::shared_ptr<arrow::Array> least;
+  std::shared_ptr<arrow::Array> greatest;
+};
 
 class Source {
  public:
@@ -90,9 +86,37 @@ class Source {
   /// Says where a value is, for an error message.
   [[nodiscard]] virtual std::string locate(std::string const& column, std::int64_t row) const = 0;
 
-  /// The plan refers to this source, which must outlive it.
-  virtual std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema, Form form,
+  /// The lengths of the runs of rows that are cheap to read in any order. They depend on the data
+  /// alone, since shuffling goes by them. Some may be 0.
+  [[nodiscard]] virtual std::vector<std::int64_t> parts() const = 0;
+  /// In the field's type. Both are null for a source without statistics.
+  [[nodiscard]] virtual Bounds bounds(arrow::Field const& /*field*/) const { return {}; }
+
+  /// The schema has for each column its `field`, or for a matrix a float, a dictionary or a list
+  /// of one size. The plan refers to this source, which must outlive it.
+  virtual std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema,
                                            Budget const& budget, Run& run) const = 0;
+
+  /// Learning the length of a column's lists takes a read, so it is done once.
+  template <class Find>
+  int list_length(std::string const& column, Find const& find) const {
+    std::scoped_lock const lock{mutex_};
+    auto const known = list_lengths_.find(column);
+    return known != list_lengths_.end() ? known->second
+                                        : list_lengths_.emplace(column, find()).first->second;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::unordered_map<std::string, int> list_lengths_;
 };
+
+/// Throws for a column that is unknown or is named twice.
+std::shared_ptr<arrow::Schema> select_fields(Source const& source, ColumnNames const& columns,
+                                             Form form);
+
+/// Plans the reading, and puts its routes in the report.
+std::unique_ptr<Plan const> make_plan(Source const& source, std::shared_ptr<arrow::Schema> schema,
+                                      Budget const& budget, Run& run);
 
 }  // namespace headrace

@@ -66,9 +66,26 @@ class OwningBuffer final : public arrow::Buffer {
   std::shared_ptr<void> owner_;
 };
 
-using BufferSlots = std::vector<std::shared_ptr<arrow::Buffer>*>;
+std::shared_ptr<arrow::MemoryManager> manager_of(Device device) {
+  if (!device.is_cuda()) return arrow::default_cpu_memory_manager();
+  thread_local std::shared_ptr<arrow::MemoryManager> last;
+  if (!last || last->device()->device_id() != device.ordinal()) {
+    last = std::make_shared<Gpu>(device)->default_memory_manager();
+  }
+  return last;
+}
 
-/// Copies the tree of arrays but not its buffers, whose places it lists.
+}  // namespace
+
+std::uint8_t const* bytes_in(std::shared_ptr<arrow::Buffer> const& buffer) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return buffer ? reinterpret_cast<std::uint8_t const*>(buffer->address()) : nullptr;
+}
+
+std::uint8_t const* validity_of(arrow::ArrayData const& array) {
+  return array.null_count == 0 ? nullptr : bytes_in(array.buffers.front());
+}
+
 std::shared_ptr<arrow::ArrayData> clone_tree(arrow::ArrayData const& array, BufferSlots& slots) {
   auto clone = array.Copy();
   // Arrow counts lazily, which it could not do on the GPU.
@@ -81,21 +98,18 @@ std::shared_ptr<arrow::ArrayData> clone_tree(arrow::ArrayData const& array, Buff
   return clone;
 }
 
-}  // namespace
-
 std::int64_t BlockLayout::add(std::int64_t bytes) {
   constexpr std::int64_t alignment = 256;
   return std::exchange(bytes_, bytes_ + round_up(std::max<std::int64_t>(bytes, 1), alignment));
 }
 
 std::shared_ptr<arrow::Buffer> as_arrow_buffer(Buffer const& buffer, Device device) {
-  return std::make_shared<OwningBuffer>(
-      buffer, device.is_cuda() ? std::make_shared<Gpu>(device)->default_memory_manager()
-                               : arrow::default_cpu_memory_manager());
+  return std::make_shared<OwningBuffer>(buffer, manager_of(device));
 }
 
 arrow::ArrayDataVector copy_arrays(arrow::ArrayDataVector const& arrays, Device from, Device to,
-                                   Allocator& allocator, ThreadPool& pool) {
+                                   ThreadPool& pool,
+                                   std::function<Buffer(std::int64_t)> const& allocate) {
   if (arrays.empty()) return {};
   BufferSlots slots;
   arrow::ArrayDataVector copies;
@@ -104,14 +118,12 @@ arrow::ArrayDataVector copy_arrays(arrow::ArrayDataVector const& arrays, Device 
   BlockLayout layout;
   std::vector<std::int64_t> offsets;
   for (auto const* slot : slots) offsets.push_back(layout.add((*slot)->size()));
-  auto const block = allocator.result(layout.bytes());
+  auto const block = allocate ? allocate(layout.bytes()) : Allocator{to}.result(layout.bytes());
 
   std::vector<Transfer> transfers;
   for (std::size_t i = 0; i < slots.size(); ++i) {
     auto const place = block.slice(offsets[i], (*slots[i])->size());
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): data() is null for GPU buffers.
-    auto const* source = reinterpret_cast<void const*>((*slots[i])->address());
-    transfers.push_back({.to = place.data(), .from = source, .bytes = place.size});
+    transfers.push_back({.to = place.data(), .from = bytes_in(*slots[i]), .bytes = place.size});
     *slots[i] = as_arrow_buffer(place, to);
   }
   if (to.is_cuda()) {

@@ -2,7 +2,9 @@
 
 #include <arrow/type_fwd.h>
 
+#include <functional>
 #include <memory>
+#include <vector>
 
 #include "core/thread_pool.hpp"
 #include "memory/buffer.hpp"
@@ -12,10 +14,23 @@ namespace headrace {
 /// Lets Arrow describe and export memory on either device. It never reads a GPU buffer.
 std::shared_ptr<arrow::Buffer> as_arrow_buffer(Buffer const& buffer, Device device);
 
-/// Copies arrays of any type, with their children and dictionaries, into one block on `to`.
-/// Exactly one of the devices is the CPU.
+/// Unlike Arrow's `data()`, also of a GPU buffer. Null for none.
+std::uint8_t const* bytes_in(std::shared_ptr<arrow::Buffer> const& buffer);
+
+/// The bitmap, or null if no row can be null.
+std::uint8_t const* validity_of(arrow::ArrayData const& array);
+
+/// Where an array's buffers hang.
+using BufferSlots = std::vector<std::shared_ptr<arrow::Buffer>*>;
+
+/// Copies a tree of arrays but not its buffers, whose places it lists.
+std::shared_ptr<arrow::ArrayData> clone_tree(arrow::ArrayData const& array, BufferSlots& slots);
+
+/// Copies arrays of any type, with their children and dictionaries, into one block on `to`: from
+/// `allocate`, or else a result of its own. Exactly one of the devices is the CPU.
 arrow::ArrayDataVector copy_arrays(arrow::ArrayDataVector const& arrays, Device from, Device to,
-                                   Allocator& allocator, ThreadPool& pool);
+                                   ThreadPool& pool,
+                                   std::function<Buffer(std::int64_t)> const& allocate = {});
 
 /// Lays out buffers in one block, each aligned as GPU libraries expect.
 class BlockLayout {

@@ -10,6 +10,8 @@
 #include "core/text.hpp"
 #include "io/transfer.hpp"
 #include "table/arrow_buffer.hpp"
+#include "table/gather.hpp"
+#include "table/table_builder.hpp"
 
 namespace headrace {
 namespace {
@@ -19,9 +21,8 @@ arrow::ArrayDataVector copy_to_host(arrow::ArrayDataVector const& arrays, Device
   cuda::DeviceScope const scope{device};
   // Another library may have queued writes to memory that it was lent.
   cuda::synchronize_device();
-  Allocator allocator{Device{}};
   ThreadPool pool{download_threads(), device};
-  return copy_arrays(arrays, device, Device{}, allocator, pool);
+  return copy_arrays(arrays, device, Device{}, pool);
 }
 
 arrow::DeviceAllocationType arrow_device_type(Device device) {
@@ -73,6 +74,22 @@ Column Table::column(std::string const& name) const {
   auto const index = schema.GetFieldIndex(name);
   if (index < 0) throw_unknown_column(name, schema.field_names());
   return {.field = schema.field(index), .data = batch->column_data(index), .device = device};
+}
+
+Table Table::take(std::span<std::int64_t const> rows) const {
+  for (auto const row : rows) {
+    if (row >= 0 && row < num_rows()) continue;
+    throw UsageError{text("there is no row ", row, " in a table of ", num_rows(), " rows")};
+  }
+  cuda::DeviceScope const scope{device};
+  if (device.is_cuda()) cuda::synchronize_device();
+  Allocator allocator{device};
+  ThreadPool pool{device.is_cuda() ? download_threads() : usable_cores(), device};
+  auto const work = Workspace::for_results(Queue{device}, allocator, pool);
+  auto const numbers = allocator.scratch_copy(rows, work.queue);
+  auto const chosen = Rows::in(numbers);
+  auto const columns = move_host_types(batch->column_data(), device, {}, pool);
+  return make_table(batch->schema(), chosen.count, gather(columns, chosen, work), work);
 }
 
 Table Table::to_host() const {

@@ -6,43 +6,59 @@
 #include <memory>
 #include <vector>
 
-#include "core/thread_pool.hpp"
 #include "headrace/table.hpp"
-#include "memory/buffer.hpp"
 #include "table/targets.hpp"
+#include "table/workspace.hpp"
 
 namespace headrace {
 
-/// Flat columns are decoded into their final place. The others come as host arrays, because
-/// their size is known only at the end.
-class TableBuilder {
+/// The flat columns of a schema in one block, for decoders to fill in place.
+class FlatColumns {
  public:
-  TableBuilder(std::shared_ptr<arrow::Schema> schema, std::int64_t rows, Allocator& allocator,
-               Queue queue);
+  FlatColumns(arrow::FieldVector fields, std::int64_t rows, Workspace const& work);
 
   /// One for each column, in the device's memory. Those that are not flat have no layout.
   [[nodiscard]] ColumnTarget* targets() const { return targets_.data<ColumnTarget>(); }
 
-  /// The next rows of a column that is not flat.
-  void append(int column, arrow::ArrayVector const& arrays);
-
-  Table finish(ThreadPool& pool);
+  /// Null for the columns that are not flat.
+  [[nodiscard]] arrow::ArrayDataVector finish() const;
 
  private:
   struct Parts {
     Buffer values;
     Buffer validity;
-    arrow::ArrayVector host_arrays;
   };
 
-  std::shared_ptr<arrow::ArrayData> join_host_arrays(int column);
-
-  std::shared_ptr<arrow::Schema> schema_;
+  arrow::FieldVector fields_;
   std::int64_t rows_;
-  Allocator* allocator_;
   Queue queue_;
   std::vector<Parts> parts_;
   Buffer targets_;
 };
+
+/// Flat columns are decoded into their final place. The others come as arrays and are joined at
+/// the end, when their size is known.
+class TableBuilder {
+ public:
+  TableBuilder(std::shared_ptr<arrow::Schema> schema, std::int64_t rows, Workspace work);
+
+  [[nodiscard]] ColumnTarget* targets() const { return flat_.targets(); }
+
+  /// The next rows of the columns that are not flat, as a Piece gives them.
+  void append(arrow::ArrayDataVector const& arrays);
+
+  /// As `join` leaves them.
+  arrow::ArrayDataVector finish();
+
+ private:
+  std::shared_ptr<arrow::Schema> schema_;
+  Workspace work_;
+  FlatColumns flat_;
+  std::vector<arrow::ArrayDataVector> parts_;
+};
+
+/// Of columns as `join` and `gather` leave them.
+Table make_table(std::shared_ptr<arrow::Schema> schema, std::int64_t rows,
+                 arrow::ArrayDataVector columns, Workspace const& work);
 
 }  // namespace headrace

@@ -20,7 +20,8 @@ struct MatrixTarget {
   std::int64_t row_stride = 0;
   std::int64_t column_stride = 0;
   std::int32_t columns = 0;
-  /// In the device's memory: which of the source's columns each one is. Null for all in order.
+  /// In the device's memory: which of the source's columns each one is, or -1 to leave it as it
+  /// is. Null for all in order.
   std::int32_t const* selection = nullptr;
 
   [[nodiscard]] HEADRACE_HD int source_of(int column) const {

@@ -23,6 +23,9 @@ Api::Api(std::string const& path) {
   bind(free_matrix, "XGDMatrixFree");
   bind(set_info, "XGDMatrixSetInfoFromInterface");
   bind(create_quantile_matrix, "XGQuantileDMatrixCreateFromCallback");
+  bind(set_text_info, "XGDMatrixSetStrFeatureInfo");
+  bind(set_host_columns, "XGProxyDMatrixSetDataColumnar");
+  bind(set_gpu_columns, "XGProxyDMatrixSetDataCudaColumnar");
   bind(set_host_data, "XGProxyDMatrixSetDataDense");
   bind(set_gpu_data, "XGProxyDMatrixSetDataCudaArrayInterface");
   bind(predict_host_data, "XGBoosterPredictFromDense");
@@ -49,6 +52,13 @@ std::string array_interface(void const* values, std::int64_t rows, std::int64_t 
   return R"({"data":[)" + std::to_string(reinterpret_cast<std::uintptr_t>(values)) +
          R"(,true],"shape":[)" + std::to_string(rows) + "," + std::to_string(columns) +
          R"(],"typestr":"<f4","version":3})";
+}
+
+std::string vector_interface(void const* values, std::int64_t count, std::string const& type,
+                             std::int64_t stride) {
+  return R"({"data":[)" + std::to_string(reinterpret_cast<std::uintptr_t>(values)) +
+         R"(,true],"shape":[)" + std::to_string(count) + R"(],"strides":[)" +
+         std::to_string(stride) + R"(],"typestr":")" + type + R"(","version":3})";
 }
 
 void wait_for_xgboost(Device device) {

@@ -29,6 +29,10 @@ struct Api {
   int (*create_quantile_matrix)(void* iterator, MatrixHandle proxy, MatrixHandle reference,
                                 Reset* reset, Next* next, char const* config,
                                 MatrixHandle* out) = nullptr;
+  int (*set_text_info)(MatrixHandle matrix, char const* field, char const** values,
+                       std::uint64_t count) = nullptr;
+  SetData* set_host_columns = nullptr;
+  SetData* set_gpu_columns = nullptr;
   SetData* set_host_data = nullptr;
   SetData* set_gpu_data = nullptr;
   Predict* predict_host_data = nullptr;
@@ -39,6 +43,10 @@ using OwnedMatrix = std::unique_ptr<void, int (*)(MatrixHandle)>;
 
 /// Describes row-major float32 values that are ready, on either device.
 std::string array_interface(void const* values, std::int64_t rows, std::int64_t columns);
+
+/// The same for a vector of any type, such as "<i4", with `stride` bytes between its values.
+std::string vector_interface(void const* values, std::int64_t count, std::string const& type,
+                             std::int64_t stride);
 
 /// XGBoost reads GPU batches on this thread's default stream, and returns before it is done.
 void wait_for_xgboost(Device device);

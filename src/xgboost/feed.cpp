@@ -2,6 +2,9 @@
 
 #include <exception>
 #include <string>
+#include <vector>
+
+#include "core/text.hpp"
 
 namespace headrace::xgboost {
 namespace {
@@ -20,10 +23,31 @@ struct Iterator {
     if (std::exchange(at_start, false)) feed->restart();
     auto const batch = feed->next();
     if (!batch) return false;
+    if (!feed->categories.empty()) {
+      set_columns(*batch);
+      return true;
+    }
     auto* const set_data = feed->device.is_cuda() ? api->set_gpu_data : api->set_host_data;
     api->check(
         set_data(proxy, array_interface(batch->values, batch->rows, batch->columns).c_str()));
     return true;
+  }
+
+  /// Only in this form do the names of categories reach the matrix, and from there the model.
+  void set_columns(Batch const& batch) const {
+    std::string columns;
+    std::vector<char const*> types;
+    for (std::int64_t i = 0; i < batch.columns; ++i) {
+      auto const& names = feed->categories[i];
+      auto const values = vector_interface(batch.values + i, batch.rows, "<f4", batch.columns * 4);
+      columns += i == 0 ? "[" : ",";
+      columns += names.empty() ? values : text("[", names, ",", values, "]");
+      types.push_back(names.empty() ? "q" : "c");
+    }
+    columns += "]";
+    api->check((feed->device.is_cuda() ? api->set_gpu_columns : api->set_host_columns)(
+        proxy, columns.c_str()));
+    api->check(api->set_text_info(proxy, "feature_type", types.data(), types.size()));
   }
 };
 

@@ -9,7 +9,9 @@
 namespace headrace::xgboost {
 
 Tensor Library::predict(BoosterHandle booster, Dataset const& data, ColumnNames const& features,
-                        int rounds, bool margin, Options const& options) const {
+                        Categories const& categories, int rounds, bool margin,
+                        Options const& options) const {
+  auto const layout = MatrixLayout::of(data.source(), features, float32, categories);
   Run run{options};
   auto const device = run.device();
   auto const config = R"({"type":)" + std::to_string(margin ? 1 : 0) +
@@ -22,7 +24,7 @@ Tensor Library::predict(BoosterHandle booster, Dataset const& data, ColumnNames 
   auto const score = [&](float const* values, std::int64_t rows) {
     std::uint64_t const* shape = nullptr;
     std::uint64_t dimensions = 0;
-    auto const array = array_interface(values, rows, std::ssize(features));
+    auto const array = array_interface(values, rows, layout.width());
     api_->check(
         predict(booster, array.c_str(), config.c_str(), nullptr, &shape, &dimensions, &scores));
     wait_for_xgboost(device);
@@ -31,14 +33,14 @@ Tensor Library::predict(BoosterHandle booster, Dataset const& data, ColumnNames 
   };
 
   // One row of zeros tells the width, also of a result without rows.
-  auto const zeros = run.allocator().scratch(std::ssize(features) * float32.bytes);
+  auto const zeros = run.allocator().scratch(layout.width() * float32.bytes);
   run.queue().fill_async(zeros.data(), 0, zeros.size);
   run.queue().synchronize();
   auto const outputs = score(zeros.data<float>(), 1);
   auto const result =
       Allocator{Device{}}.result(checked_bytes(data.num_rows(), outputs * float32.bytes));
 
-  MatrixBatches batches{data, features, 0, false, run};
+  MatrixBatches batches{data, layout, 0, false, run};
   batches.begin_pass("Predicting", Order::by_row);
   while (auto const batch = batches.next()) {
     Run::Timer const timer{run, "predict"};

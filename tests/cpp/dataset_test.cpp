@@ -22,18 +22,22 @@ constexpr int rows = 3000;
 
 std::shared_ptr<arrow::Table> sample() {
   std::mt19937 random{1};
+  arrow::LargeBinaryBuilder names;
   arrow::Int64Builder ids;
   arrow::FloatBuilder prices;
   arrow::BooleanBuilder sold;
   for (int row = 0; row < rows; ++row) {
+    auto const name = std::to_string(row);
+    EXPECT_TRUE((row % 8 != 0 ? names.AppendNull() : names.Append(name)).ok());
     EXPECT_TRUE(ids.Append(row / 20).ok());
     EXPECT_TRUE((row % 7 == 0 ? prices.AppendNull() : prices.Append(static_cast<float>(row))).ok());
     EXPECT_TRUE((random() % 40 == 0 ? sold.AppendNull() : sold.Append(random() % 9 == 0)).ok());
   }
-  return arrow::Table::Make(arrow::schema({arrow::field("id", arrow::int64(), false),
-                                           arrow::field("price", arrow::float32()),
-                                           arrow::field("sold", arrow::boolean())}),
-                            {*ids.Finish(), *prices.Finish(), *sold.Finish()});
+  return arrow::Table::Make(
+      arrow::schema(
+          {arrow::field("name", arrow::large_binary()), arrow::field("id", arrow::int64(), false),
+           arrow::field("price", arrow::float32()), arrow::field("sold", arrow::boolean())}),
+      {*names.Finish(), *ids.Finish(), *prices.Finish(), *sold.Finish()});
 }
 
 class ParquetFile : public testing::TestWithParam<parquet::ParquetDataPageVersion> {
@@ -42,7 +46,9 @@ class ParquetFile : public testing::TestWithParam<parquet::ParquetDataPageVersio
     auto const properties = parquet::WriterProperties::Builder{}
                                 .data_page_version(GetParam())
                                 ->max_rows_per_page(300)
-                                ->dictionary_pagesize_limit(3000)
+                                ->dictionary_pagesize_limit(1500)
+                                ->disable_dictionary("id")
+                                ->encoding("id", parquet::Encoding::DELTA_BINARY_PACKED)
                                 ->build();
     auto const file = *arrow::io::FileOutputStream::Open(path());
     ASSERT_TRUE(
@@ -83,6 +89,36 @@ TEST_P(ParquetFile, LendsAMatrixThatOutlivesItsTensor) {
   EXPECT_EQ(values[2 * rows - 2], rows - 1);
   EXPECT_EQ(values[2 * rows - 1], (rows - 1) / 20);
   loan->deleter(loan);
+}
+
+TEST_P(ParquetFile, FiltersAndShufflesWholeRows) {
+  namespace compute = arrow::compute;
+  auto const whole = scan_frame(*sample());
+  auto const data =
+      scan({path()}).filter(compute::less(compute::field_ref("id"), compute::literal(110)));
+  BatchSpec spec;
+  spec.batch_size = 77;
+  spec.shuffle = true;
+  spec.window = 500;
+  arrow::Int64Builder numbers;
+  for (int row = 0; row < 2200; ++row) ASSERT_TRUE(numbers.Append(row).ok());
+  auto const row_numbers = std::make_shared<arrow::ChunkedArray>(*numbers.Finish());
+  Batches batches{{{.data = data, .columns = data.column_names()},
+                   {.data = scan_frame({{"row", row_numbers}}, 2200),
+                    .columns = {"row"},
+                    .shape = BatchOutput::Shape::vector}},
+                  spec,
+                  {}};
+  auto const table = whole.to_table(whole.column_names(), {});
+  std::int64_t seen = 0;
+  while (auto const step = batches.next()) {
+    auto const& chosen = std::get<Tensor>(step->back());
+    std::span const which{static_cast<std::int64_t const*>(chosen.data.get()),
+                          static_cast<std::size_t>(chosen.shape[0])};
+    EXPECT_TRUE(std::get<Table>(step->front()).batch->Equals(*table.take(which).batch));
+    seen += chosen.shape[0];
+  }
+  EXPECT_EQ(seen, 2200);
 }
 
 TEST_P(ParquetFile, SurvivesDamageToItsPages) {

@@ -18,6 +18,8 @@ def widened(kind):
         return pa.map_(field(kind.key_field), field(kind.item_field))
     if pa.types.is_list(kind):
         return pa.large_list(field(kind.value_field))
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(field(kind.value_field), kind.list_size)
     if pa.types.is_struct(kind):
         return pa.struct([field(child) for child in kind])
     if pa.types.is_dictionary(kind):

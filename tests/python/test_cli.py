@@ -64,7 +64,7 @@ def test_inspect(headrace):
         "x": "double",
         "clicks": "bool",
     }
-    assert "Arrow on the host (utf8 type): name" in headrace("inspect test.pq --device cpu").stdout
+    assert "CPU decode: user, name, x, clicks" in headrace("inspect test.pq --device cpu").stdout
 
 
 def test_demo(headrace, device):
@@ -77,7 +77,7 @@ def test_demo(headrace, device):
     ("line", "message"),
     [
         ("train train_*.pq --label click", 'no column "click"'),
-        ("train train_*.pq --label clicks", '"name" (large_string)'),
+        ("train train_*.pq --label name --drop user", "the label is text"),
         (f"{TRAIN} -p max_depth", "NAME=VALUE"),
         (f"{TRAIN} --valid test.pq train_0.pq", "put a validation pattern in quotes"),
         (f"{TRAIN} --device-limit 2", "at least 16MB"),
@@ -113,3 +113,23 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_it(headrace, tmp_path):
     os.close(terminal)
     assert b"Traceback" not in shown
     assert not (tmp_path / "model.json").exists()
+
+
+def test_convert_streams_csv_to_parquet(headrace, tmp_path):
+    for day in ("2024-01-01", "2024-01-02"):
+        (tmp_path / f"in/day={day}").mkdir(parents=True)
+        (tmp_path / f"in/day={day}/a.csv").write_text("zip;x\n007;1,5\n010;\n011;2,5\n")
+    line = "convert in out.parquet --type zip=string --filter day>2024-01-01 --filter x<2"
+    headrace(line)
+    expected = {"zip": ["007"], "x": [1.5], "day": ["2024-01-02"]}
+    assert pq.read_table(tmp_path / "out.parquet").to_pydict() == expected
+    assert "--force replaces it" in headrace(line, succeeds=False).stderr
+    assert "takes a condition" in headrace("inspect in --filter day", succeeds=False).stderr
+
+
+def test_classes_name_the_scores(headrace, tmp_path):
+    (tmp_path / "pets.csv").write_text("sound,pet\n" + "miaow,cat\nwoof,dog\n" * 20)
+    assert "cat, dog" in headrace("train pets.csv --label pet -p objective=multi:softprob").stdout
+    headrace("predict model.json pets.csv")
+    scores = pq.read_table(tmp_path / "scores.parquet").to_pandas()
+    assert scores.idxmax(axis=1)[:2].tolist() == ["score_cat", "score_dog"]

@@ -154,3 +154,23 @@ def test_random_damage_to_text_and_footer_is_never_a_crash(write, device):
         except hr.Error:
             errors += 1
     assert errors > 50
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT", "PLAIN"])
+def test_random_damage_to_pages_that_are_expanded(write, device, encoding):
+    column = sample()["name" if encoding == "PLAIN" else "id"][:400]
+    options = {"compression": "none", "use_dictionary": False, "max_rows_per_page": 70}
+    path = write({"x": column}, column_encoding=encoding, write_statistics=False, **options)
+    sound = path.read_bytes()
+    rng = np.random.default_rng(3)
+    errors = []
+    for _ in range(200):
+        damaged = bytearray(sound)
+        damaged[rng.integers(*chunk_range(path, "x"))] = rng.integers(256)
+        path.write_bytes(damaged)
+        try:
+            assert len(hr.scan(path).to_table(device=device).to_arrow()) == 400
+        except hr.DataError as error:
+            errors.append(str(error))
+    assert errors
+    assert all(re.search(r'column "x", row group 0, page \d+', error) for error in errors)

@@ -143,23 +143,56 @@ def test_chunks_longer_than_a_pinned_slot(write, device, codec, page_rows):
     assert_reads_as_pyarrow(path, device)
 
 
-@pytest.mark.parametrize("encoding", ["DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT"])
-def test_other_encodings_go_through_arrow_and_the_report_says_so(write, device, encoding):
+@given(
+    drawn=st.data(),
+    rows=st.sampled_from([1, 2, 33, 130, 1000, 30_011]),
+    encoding=st.sampled_from(["DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT"]),
+    options=write_options,
+    fragment=st.sampled_from([None, 1]),
+)
+def test_deltas_and_byte_streams(
+    tmp_path_factory, device, drawn, rows, encoding, options, fragment
+):
+    kinds = INTEGERS + TIMES + (FLOATS if encoding == "BYTE_STREAM_SPLIT" else [])
+    array, nullable = drawn.draw(columns(rows, kinds))
+    table = pa.table([array], schema=pa.schema([pa.field("x", array.type, nullable)]))
+    path = tmp_path_factory.getbasetemp() / "encoded.parquet"
+    options |= {"use_dictionary": False, "use_deprecated_int96_timestamps": False}
+    pq.write_table(table, path, column_encoding=encoding, **options)
+    with hr.limits(fragment=fragment):
+        assert_reads_as_pyarrow(path, device)
+    assert "decode" in hr.last_report().routes[0].name
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_text_that_outgrows_its_dictionary(write, device, codec):
     rng = np.random.default_rng(1)
-    rows = 70_001
+    texts = [None if n % 9 == 0 else f"{n:x}" * (n % 40) for n in rng.integers(0, 10**6, 90_000)]
+    texts[500] = "long" * 800_000
+    columns = {"text": texts, "kind": pa.array(texts).dictionary_encode()}
+    path = write({**columns, "bytes": pa.array(texts).cast("binary")}, compression=codec)
+    with hr.limits(fragment="3MB"):
+        assert_same_table(hr.scan(path).to_table(device=device).to_arrow(), pq.read_table(path))
+    assert ["decode" in route.name for route in hr.last_report().routes] == [True]
+
+
+def test_other_encodings_go_through_arrow_and_the_report_says_so(write, device):
     path = write(
-        {
-            "odd": pa.array(rng.integers(-99, 99, rows, np.int16), mask=rng.random(rows) < 0.2),
-            "plain": rng.random(rows),
-        },
+        {"odd": ["a", None, "ab"], "plain": ["a", None, "ab"]},
         use_dictionary=False,
-        column_encoding={"odd": encoding},
+        column_encoding={"odd": "DELTA_BYTE_ARRAY"},
     )
-    assert_reads_as_pyarrow(path, device)
+    assert_same_table(hr.scan(path).to_table(device=device).to_arrow(), pq.read_table(path))
     assert hr.last_report().routes == [
+        hr.Route("Arrow on the host", "DELTA_BYTE_ARRAY encoding", ["odd"]),
         hr.Route("CPU decode" if device == "cpu" else "GPU decode", "", ["plain"]),
-        hr.Route("Arrow on the host", f"{encoding} encoding", ["odd"]),
     ]
+
+
+def test_a_short_decimal_stored_as_an_integer(write, device):
+    for digits in (9, 18):
+        prices = pa.array([decimal.Decimal("-12.34"), None], pa.decimal128(digits, 2))
+        assert_reads_as_pyarrow(write({"x": prices}, store_decimal_as_integer=True), device)
 
 
 @pytest.mark.parametrize("codec", ["none", "snappy", "lz4", "zstd"])

@@ -43,8 +43,8 @@ def test_what_cannot_be_scanned_says_why(tmp_path):
     (tmp_path / "notes.txt").write_text("a,b\n1,2\n")
     with pytest.raises(hr.DataError, match=r"notes\.txt: not a Parquet file"):
         hr.scan(tmp_path)
-    with pytest.raises(hr.UsageError, match="not a dict"):
-        hr.scan({})
+    with pytest.raises(hr.UsageError, match="not a set"):
+        hr.scan(set())
 
 
 def test_columns_are_matched_by_name_and_missing_ones_are_null(write, tmp_path, device):

@@ -304,6 +304,6 @@ def test_what_would_silently_mean_something_else_is_refused(write):
     data = pd.read_parquet(path)
     with pytest.raises(hr.UsageError, match="takes 0 for missing"):
         hr.xgboost.predict(xgb.XGBRegressor(missing=0).fit(data[["x"]], data.y), path)
-    categorical = xgb.QuantileDMatrix(data[["x"]].astype("category"), data.y)
+    categorical = xgb.QuantileDMatrix(data[["x"]].to_numpy(), data.y, feature_types=["c"])
     with pytest.raises(hr.UsageError, match="categorical"):
         hr.xgboost.train({}, categorical, "y", evals={"valid": path}, device="cpu")

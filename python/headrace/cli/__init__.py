@@ -5,9 +5,11 @@ import sys
 import typer
 
 import headrace as hr
+from headrace.cli._convert import convert
 from headrace.cli._demo import demo
 from headrace.cli._inspect import inspect
 from headrace.cli._predict import predict
+from headrace.cli._reading import with_reading_options
 from headrace.cli._train import refuse_unquoted_valid, train
 
 app = typer.Typer(
@@ -17,8 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, train, predict, inspect):
-    app.command()(command)
+app.command()(demo)
+for command in (train, predict, inspect, convert):
+    app.command()(with_reading_options(command))
 
 
 def main() -> None:

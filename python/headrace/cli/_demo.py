@@ -8,6 +8,7 @@ from headrace._ranker import write_ranker
 from headrace._run import resolve_device
 from headrace.cli._display import say
 from headrace.cli._options import AsJson, DeviceName
+from headrace.cli._reading import Reading
 from headrace.cli._train import train
 
 
@@ -33,6 +34,7 @@ def demo(
             + " ".join(f"-p {param}" for param in params)
         )
         train(
+            Reading(),
             [str(folder / "train")],
             label="clicks",
             output=folder / "model.json",

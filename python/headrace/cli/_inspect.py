@@ -5,25 +5,26 @@ from rich.filesize import decimal
 import headrace as hr
 from headrace.cli._display import print_json, print_rows, session
 from headrace.cli._options import AsJson, DeviceLimit, DeviceName, Paths
+from headrace.cli._reading import Reading
 
 
-def _fits_matrix(data: hr.Dataset, name: str) -> bool:
+def _matrix_width(data: hr.Dataset, name: str) -> int:
     try:
-        data.native.check_matrix([name])
+        return len(data.matrix_names(name))
     except hr.Error:
-        return False
-    return True
+        return 0
 
 
 def inspect(
+    reading: Reading,
     paths: Paths,
     device: DeviceName = "auto",
     device_limit: DeviceLimit = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the schema, size, route and memory needs of Parquet files, without loading them."""
+    """Show the schema, size, route and memory needs of files, without loading them."""
     with session(device_limit, None) as run:
-        data = hr.scan(paths)
+        data = reading.scan(paths)
         types: dict[str, str] = {}
         problems: dict[str, str] = {}
         for name in data.column_names:
@@ -35,7 +36,7 @@ def inspect(
         estimate = data.native.estimate(list(types), options)
 
     routes = [hr.Route.from_native(route) for route in estimate.routes]
-    numeric = sum(_fits_matrix(data, name) for name in data.column_names)
+    numeric = sum(_matrix_width(data, name) for name in data.column_names)
     values = data.num_rows * numeric
     # XGBoost spends 9 bits on each of 256 bins and "missing" on the GPU; on the CPU it keeps the
     # bins both by row and by column, in up to 4 bytes and 1.

@@ -7,7 +7,8 @@ import typer
 import headrace as hr
 
 Paths = Annotated[
-    list[str], typer.Argument(metavar="PATH...", help="Parquet files, folders or glob patterns.")
+    list[str],
+    typer.Argument(metavar="PATH...", help="Parquet or CSV files, folders, patterns or URIs."),
 ]
 DeviceName = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or cuda:N.")]
 DeviceLimit = Annotated[

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
+import pyarrow as pa
+
 import headrace as hr
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
+def check_output(path: Path, inputs: Iterable[Path | str]) -> None:
     """Before the long work."""
     folder = path.resolve().parent
     if path.exists() and not path.is_file():
@@ -16,7 +18,7 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         raise hr.UsageError(f"{path}: the folder {folder} does not exist")
     if not os.access(folder, os.W_OK):
         raise hr.UsageError(f"{path}: the folder {folder} cannot be written to")
-    if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
+    if path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs):
         raise hr.UsageError(f"{path}: the output would replace an input")
 
 
@@ -34,5 +36,7 @@ def write_whole(path: Path, write: Callable[[BinaryIO], object]) -> None:
         partial.replace(target)
     except OSError as error:
         raise hr.Error(f"{path}: {error.strerror or error}") from error
+    except pa.ArrowException as error:
+        raise hr.Error(f"{path}: {error}") from error
     finally:
         partial.unlink(missing_ok=True)

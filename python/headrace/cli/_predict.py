@@ -10,9 +10,11 @@ import headrace as hr
 from headrace.cli._display import print_report, session
 from headrace.cli._options import AsJson, DeviceLimit, DeviceName, Paths, Threads, split_names
 from headrace.cli._output import check_output, write_whole
+from headrace.cli._reading import Reading
 
 
 def predict(
+    reading: Reading,
     model: Annotated[Path, typer.Argument(help="A saved XGBoost model.")],
     paths: Paths,
     output: Annotated[
@@ -31,19 +33,22 @@ def predict(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score Parquet files with a model, in row order."""
+    """Score files with a model, in row order."""
+    from headrace.xgboost._features import Trained
+    from headrace.xgboost._model import own_copy
+
     with session(device_limit, threads) as run:
-        data = hr.scan(paths)
+        data = reading.scan(paths)
         check_output(output, [model, *data.files])
         kept = data.to_table(split_names(keep, data), device="cpu").to_arrow()
         scores = hr.xgboost.predict(
             model, data, features=split_names(features, data) if features else None, device=device
         )
-        columns = (
-            {score_name: scores}
-            if scores.ndim == 1
-            else {f"{score_name}_{i}": column for i, column in enumerate(scores.T)}
-        )
+        columns = {score_name: scores}
+        if scores.ndim > 1:
+            classes = Trained.of(own_copy(model)).classes or []
+            names = [*classes, *range(len(classes), scores.shape[1])]
+            columns = {f"{score_name}_{name}": scores[:, i] for i, name in enumerate(names)}
         if taken := [name for name in columns if name in kept.column_names]:
             raise hr.UsageError(f"a kept column is called {taken[0]!r}; choose a --score-name")
         table = pa.table({**dict(zip(kept.column_names, kept.columns, strict=True)), **columns})
@@ -59,7 +64,4 @@ def _write(table: pa.Table, output: Path) -> None:
     write = (
         pyarrow.csv.write_csv if output.suffix.lower() == ".csv" else pyarrow.parquet.write_table
     )
-    try:
-        write_whole(output, lambda file: write(table, file))
-    except pa.ArrowException as error:
-        raise hr.Error(f"{output}: {error}") from error
+    write_whole(output, lambda file: write(table, file))

@@ -8,6 +8,7 @@ import headrace as hr
 from headrace.cli._display import print_report, session
 from headrace.cli._options import AsJson, DeviceLimit, DeviceName, Paths, Threads, split_names
 from headrace.cli._output import check_output, write_whole
+from headrace.cli._reading import Reading
 
 _NAMES = "NAME,..."
 
@@ -37,6 +38,7 @@ def refuse_unquoted_valid(arguments: list[str]) -> None:
 
 
 def train(
+    reading: Reading,
     paths: Paths,
     label: Annotated[str, typer.Option(metavar="NAME", help="The column to predict.")],
     output: Annotated[
@@ -49,6 +51,9 @@ def train(
         list[str] | None, typer.Option(metavar=_NAMES, help="The features; all others by default.")
     ] = None,
     weight: Annotated[str | None, typer.Option(metavar="NAME", help="Row weights.")] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Each row's query, for ranking.")
+    ] = None,
     valid: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="A validation set. May be repeated.")
     ] = None,
@@ -71,12 +76,16 @@ def train(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train an XGBoost model on Parquet files."""
+    """Train an XGBoost model on files."""
+    from headrace.xgboost._features import Trained
+
     params = parse_params(param or [])
     history: dict[str, Any] = {}
     with session(device_limit, threads) as run:
-        data = hr.scan(paths)
-        evals = {f"valid{i + 1 if i else ''}": hr.scan(path) for i, path in enumerate(valid or ())}
+        data = reading.scan(paths)
+        evals = {
+            f"valid{i + 1 if i else ''}": reading.scan(path) for i, path in enumerate(valid or ())
+        }
         if not evals and "eval_metric" in dict(params) and not early_stopping_rounds:
             evals["train"] = data
         check_output(output, [path for each in (data, *evals.values()) for path in each.files])
@@ -88,6 +97,7 @@ def train(
             features=split_names(features, data) if features else None,
             drop=split_names(drop, data),
             weight=weight,
+            group=group,
             evals=evals,
             evals_result=history,
             early_stopping_rounds=early_stopping_rounds,
@@ -105,6 +115,8 @@ def train(
         ("rows", f"{data.num_rows:,}"),
         ("features", f"{len(run.features)}: {', '.join(run.features)}"),
     ]
+    if classes := Trained.of(booster).classes:
+        lines.append(("classes", ", ".join(classes)))
     for name, metrics in history.items():
         lines += [(f"{name} {metric}", f"{log[kept - 1]:.5f}") for metric, log in metrics.items()]
     facts = {

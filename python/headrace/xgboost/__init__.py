@@ -1,4 +1,4 @@
-"""Parquet files to XGBoost, without the raw matrix ever being whole in memory."""
+"""Any dataset to XGBoost, without the raw matrix ever being whole in memory."""
 
 import importlib.util
 

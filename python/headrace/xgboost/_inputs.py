@@ -1,112 +1,158 @@
 """What `train` trains and evaluates on."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import xgboost as xgb
-from headrace._dataset import Dataset, Source, scan
+from headrace._arguments import Names, as_names
+from headrace._dataset import Source, scan
 from headrace._errors import UsageError
-from headrace._names import Names
-from headrace.xgboost._features import choose_features, names_in
-from headrace.xgboost._matrix import choose_max_bin, dmatrix
+from headrace._files import is_path
+from headrace._roles import RowValues
+from headrace.xgboost._features import Trained, choose_features, scan_named
+from headrace.xgboost._matrix import Labelled, build_matrix, choose_max_bin
 from headrace.xgboost._params import Settings, rehearse
 
 type Data = Source | xgb.DMatrix
-type Opened = Dataset | xgb.DMatrix
+type Evals = Sequence[tuple[Data, str]] | Mapping[str, Data]
+type Opened = Labelled | xgb.DMatrix
 
 
-def open_data(data: Data) -> Opened:
-    return data if isinstance(data, xgb.DMatrix) else scan(data)
+@dataclass
+class Roles:
+    label: RowValues
+    weight: RowValues
+    group: RowValues
 
 
-def open_evals(evals: Sequence[tuple[Data, str]] | Mapping[str, Data]) -> dict[str, Opened]:
+def _named_sets(evals: Evals) -> dict[str, Data]:
     pairs = [(data, name) for name, data in evals.items()] if isinstance(evals, Mapping) else evals
-    opened: dict[str, Opened] = {}
+    named: dict[str, Data] = {}
     for pair in pairs:
         if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str)):
             raise UsageError('evals must be a list of (data, name), such as [("valid/", "valid")]')
         data, name = pair
-        if name in opened or not name or any(c in "-:" or c.isspace() for c in name):
+        if name in named or not name or any(c in "-:" or c.isspace() for c in name):
             raise UsageError(f"name each validation set once, without -, : or spaces: {name!r}")
-        opened[name] = open_data(data)
-    return opened
+        named[name] = data
+    return named
 
 
 class Matrices:
     """The training and validation matrices: all is checked before any is built."""
 
-    def __init__(self, settings: Settings, label: str | None, weight: str | None) -> None:
-        self._settings = settings
-        self._label = label
-        self._weight = weight
+    def __init__(self, data: Data, roles: Roles, evals: Evals, feature_names: Names | None) -> None:
+        self._given = data
+        self._roles = roles
+        self._array_names = None if feature_names is None else as_names(feature_names)
+        self.training: Opened = data
+        if not isinstance(data, xgb.DMatrix):
+            dataset = scan(data, feature_names=self._array_names)
+            self.training = Labelled.of(dataset, roles.label, roles.weight, roles.group)
+        self.validation: dict[str, Opened] = {}
+        for name, each in _named_sets(evals).items():
+            try:
+                self.validation[name] = self._open_validation(each)
+            except UsageError as error:
+                raise UsageError(f"validation set {name!r}: {error}") from None
+        self._columns: list[str] | None = None
         self.features: list[str] = []
+
+    @property
+    def has_groups(self) -> bool:
+        if isinstance(self.training, Labelled):
+            return self.training.group is not None
+        return len(self.training.get_uint_info("group_ptr")) > 0
+
+    def _open_validation(self, data: Data) -> Opened:
+        if isinstance(data, xgb.DMatrix):
+            return data
+        roles = self._roles
+        own: tuple[RowValues, ...] = ()
+        if isinstance(data, tuple) and 2 <= len(data) <= 3 and not is_path(data[1]):
+            data, *rest = data
+            own = tuple(rest)
+        if data is self._given and all(
+            given is role for given, role in zip(own, (roles.label, roles.group), strict=False)
+        ):
+            return self.training
+        label, group = (*own, *(roles.label, roles.group)[len(own) :])
+        if not all(isinstance(role, str | None) for role in (label, group)[len(own) :]):
+            raise UsageError(
+                "give it with its own labels, as (data, label) or (data, label, group)"
+            )
+        dataset = scan_named(data, self._array_names)
+        is_weighted = isinstance(roles.weight, str) and roles.weight in dataset.column_names
+        return Labelled.of(dataset, label, roles.weight if is_weighted else None, group)
 
     def check(
         self,
-        training: Opened,
-        validation: dict[str, Opened],
+        settings: Settings,
         features: Names | None,
         drop: Names | None,
         model: xgb.Booster | None,
     ) -> None:
-        datasets = [data for data in (training, *validation.values()) if isinstance(data, Dataset)]
-        if datasets and self._label is None:
-            raise UsageError("label= must name the column to predict")
-        if not datasets and self._label is not None:
-            raise UsageError(
-                f"label is {self._label!r}, but a ready matrix has its labels; "
-                "the number of rounds is given as num_boost_round="
+        training = self.training
+        self._check_roles(settings)
+        if isinstance(training, Labelled):
+            fixed = None if model is None else Trained.of(model).names
+            self._columns, self.features = choose_features(
+                training.data, training.roles, features, drop, fixed
             )
-        if isinstance(training, Dataset):
-            self.features = choose_features(
-                training,
-                label=self._label,
-                weight=self._weight,
-                features=features,
-                drop=drop,
-                fixed=names_in(model),
-            )
-            rehearse(self._settings, self.features)
-        elif features is not None or drop is not None or (self._weight and not datasets):
+            rehearse(settings, self.features)
+        elif features is not None or drop is not None:
             raise UsageError("a ready matrix has its features and weights; give them to dmatrix")
         else:
-            self.features = list((names_in(training) if datasets else training.feature_names) or ())
+            self.features = list(training.feature_names or ())
 
-        for name, data in validation.items():
-            if isinstance(data, Dataset):
+        for name, each in self.validation.items():
+            if isinstance(each, Labelled):
                 try:
-                    data.native.check_matrix([*dict.fromkeys([*self.features, self._label or ""])])
+                    choose_features(each.data, each.roles, None, None, self.features or None)
                 except UsageError as error:
                     raise UsageError(f"validation set {name!r}: {error}") from None
-            elif not _shares_cuts(data, training):
+            elif not _shares_cuts(each, training):
                 raise UsageError(
                     f"validation set {name!r} must be built with ref= the training matrix; "
                     "or give its files instead"
                 )
         ready = training if isinstance(training, xgb.DMatrix) else None
-        params = self._settings.params
-        params["max_bin"] = choose_max_bin(params.get("max_bin"), ready)
+        settings.params["max_bin"] = choose_max_bin(settings.params.get("max_bin"), ready)
+
+    def _check_roles(self, settings: Settings) -> None:
+        opened = (self.training, *self.validation.values())
+        unbuilt = [each for each in opened if isinstance(each, Labelled)]
+        if any(each.label is None for each in unbuilt):
+            raise UsageError("label= must name the column to predict")
+        if not unbuilt and self._roles.label is not None:
+            raise UsageError(
+                f"label is {self._roles.label!r:.80}, but a ready matrix has its labels; "
+                "the number of rounds is given as num_boost_round="
+            )
+        if not unbuilt and not (self._roles.weight is None and self._roles.group is None):
+            raise UsageError("a ready matrix has its features and weights; give them to dmatrix")
+        classifies = str(settings.params.get("objective")).startswith(("multi:", "binary:"))
+        if not classifies and any(each.has_text_label() for each in unbuilt):
+            raise UsageError(
+                "the label is text, so the objective must be one for classes, such as "
+                "multi:softprob or binary:logistic"
+            )
 
     def build(
-        self, training: Opened, validation: dict[str, Opened]
+        self, settings: Settings, model: xgb.Booster | None
     ) -> tuple[xgb.DMatrix, list[tuple[xgb.DMatrix, str]]]:
-        dtrain = self._matrix(training, None)
-        return dtrain, [
-            (dtrain if _same_files(data, training) else self._matrix(data, dtrain), name)
-            for name, data in validation.items()
-        ]
+        def matrix(rows: Opened, like: xgb.Booster | xgb.DMatrix | None) -> xgb.DMatrix:
+            if isinstance(rows, xgb.DMatrix):
+                return rows
+            params = settings.params
+            columns = self._columns if like is None or like.feature_names is None else None
+            return build_matrix(rows, columns, None, like, params["max_bin"], params["device"])
 
-    def _matrix(self, data: Opened, ref: xgb.DMatrix | None) -> xgb.DMatrix:
-        if isinstance(data, xgb.DMatrix):
-            return data
-        return dmatrix(
-            data,
-            self._label,
-            features=self.features or None,
-            weight=self._weight if self._weight in data.column_names else None,
-            ref=ref,
-            max_bin=self._settings.params["max_bin"],
-            device=self._settings.params["device"],
-        )
+        dtrain = matrix(self.training, model)
+        return dtrain, [
+            (dtrain if _are_same(each, self.training) else matrix(each, dtrain), name)
+            for name, each in self.validation.items()
+        ]
 
 
 def _shares_cuts(matrix: xgb.DMatrix, training: Opened) -> bool:
@@ -115,7 +161,7 @@ def _shares_cuts(matrix: xgb.DMatrix, training: Opened) -> bool:
     return matrix.ref is not None and matrix.ref() is training
 
 
-def _same_files(a: Opened, b: Opened) -> bool:
-    if not (isinstance(a, Dataset) and isinstance(b, Dataset)):
+def _are_same(a: Opened, b: Opened) -> bool:
+    if not (isinstance(a, Labelled) and isinstance(b, Labelled)):
         return False
-    return [path.resolve() for path in a.files] == [path.resolve() for path in b.files]
+    return a.data.has_rows_of(b.data) and a.roles == b.roles

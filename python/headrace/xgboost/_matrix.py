@@ -1,12 +1,18 @@
 import ctypes
 import weakref
+from dataclasses import dataclass
+from typing import Self
+
+import pyarrow as pa
 
 import xgboost as xgb
-from headrace._dataset import Source, scan
+from headrace import _native
+from headrace._arguments import Names
+from headrace._dataset import Dataset, Source, scan
 from headrace._errors import UsageError
-from headrace._names import Names
+from headrace._roles import RowValues, find_values, open_values, value_type
 from headrace._run import running
-from headrace.xgboost._features import choose_features, names_in
+from headrace.xgboost._features import Trained, choose_features, matrix_classes, scan_named
 from headrace.xgboost._library import library, shared_device, xgboost_errors
 
 DEFAULT_MAX_BIN = 256
@@ -24,50 +30,123 @@ def choose_max_bin(max_bin: object, matrix: xgb.DMatrix | None) -> int:
     return int(str(max_bin))
 
 
+@dataclass
+class Labelled:
+    """Rows, and their label, weight and group as columns' names or as separate datasets."""
+
+    data: Dataset
+    label: str | Dataset | None
+    weight: str | Dataset | None
+    group: str | Dataset | None
+
+    @classmethod
+    def of(cls, data: Dataset, label: RowValues, weight: RowValues, group: RowValues) -> Self:
+        given = {"label": label, "weight": weight, "group": group}
+        opened = {role: open_values(values, role) for role, values in given.items()}
+        for role, values in opened.items():
+            if values is not None:
+                holder, column = find_values(data, values, role)
+                holder.native.feature_names([column] if role != "group" else [])
+        return cls(data, **opened)
+
+    @property
+    def roles(self) -> tuple[object, ...]:
+        return (self.label, self.weight, self.group)
+
+    def has_text_label(self) -> bool:
+        if self.label is None:
+            return False
+        kind = value_type(*find_values(self.data, self.label, "label"))
+        return bool(pa.types.is_large_string(kind) or pa.types.is_large_binary(kind))
+
+    def find_classes(self) -> list[str] | None:
+        if self.label is None or not self.has_text_label():
+            return None
+        holder, column = find_values(self.data, self.label, "label")
+        return list(holder.categories(column)[column].to_pylist())
+
+
+def _as_native(values: str | Dataset | None) -> str | _native.Dataset | None:
+    return values.native if isinstance(values, Dataset) else values
+
+
+def build_matrix(
+    rows: Labelled,
+    features: Names | None,
+    drop: Names | None,
+    like: xgb.Booster | xgb.DMatrix | None,
+    max_bin: int,
+    device: str,
+) -> xgb.QuantileDMatrix:
+    """It has the features, categories and classes of `like`, and a matrix's cut points too."""
+    data = rows.data
+    trained = Trained() if like is None else Trained.of(like)
+    columns, names = choose_features(data, rows.roles, features, drop, trained.names)
+    ref = like if isinstance(like, xgb.DMatrix) else None
+    with running() as run:
+        options = run.options(shared_device(device))
+        run.features = names
+        categories = data.categories(columns) if like is None else trained.categories_of(names)
+        classes = rows.find_classes() if like is None else trained.classes
+        if not rows.has_text_label():
+            classes = None
+        handle = library().quantile_matrix(
+            data.native,
+            features=columns,
+            categories=categories,
+            label=_as_native(rows.label),
+            classes=None if classes is None else pa.array(classes, pa.large_string()),
+            weight=_as_native(rows.weight),
+            group=_as_native(rows.group),
+            max_bin=max_bin,
+            reference=0 if ref is None else ref.handle.value or 0,
+            options=options,
+        )
+    matrix = xgb.QuantileDMatrix(ctypes.c_void_p(handle), max_bin=max_bin)
+    # A model with names would refuse the array that it was trained on.
+    is_whole_array = data.unnamed and names == data.column_names and not categories
+    if trained.names is not None or (like is None and not is_whole_array):
+        matrix.feature_names = names
+    if ref is not None:
+        matrix.ref = weakref.ref(ref)
+    if classes is not None:
+        matrix_classes[matrix] = classes
+    return matrix
+
+
 def dmatrix(
     data: Source,
-    label: str | None = None,
+    label: RowValues = None,
     *,
     features: Names | None = None,
     drop: Names | None = None,
-    weight: str | None = None,
+    weight: RowValues = None,
+    group: RowValues = None,
+    feature_names: Names | None = None,
     ref: xgb.DMatrix | None = None,
     max_bin: int | None = None,
     device: str = "auto",
 ) -> xgb.QuantileDMatrix:
-    """Streams the data into a QuantileDMatrix.
+    """Streams the data into a QuantileDMatrix. Text columns become categorical features.
 
     Args:
         data: A Dataset, or what `scan` takes.
-        label: The column to predict.
-        features: The feature columns. By default all but the label, the weight and `drop`.
+        label: The column to predict, or a separate array, series or frame. So too the next two.
+        weight: Row weights, which the cut points follow too.
+        group: Each row's query, for ranking. The matrix has each query's rows together.
+        features: The feature columns. By default all but those three and `drop`.
         drop: Columns that are not features.
-        weight: A column of row weights, which the cut points follow too.
+        feature_names: The names of an array's columns.
         ref: The training matrix, for a validation matrix. Its features are matched by name.
         max_bin: The most bins a feature has: 256 by default, or those of `ref`.
         device: "auto", "cpu", "cuda" or "cuda:N".
     """
     if ref is not None and not isinstance(ref, xgb.DMatrix):
         raise UsageError(f"ref must be an XGBoost matrix, not a {type(ref).__name__}")
-    with running() as run, xgboost_errors():
-        dataset = scan(data)
-        fixed = names_in(ref)
-        names = choose_features(
-            dataset, label=label, weight=weight, features=features, drop=drop, fixed=fixed
-        )
-        bins = choose_max_bin(max_bin, ref)
-        run.features = names
-        handle = library().quantile_matrix(
-            dataset.native,
-            features=names,
-            label=label,
-            weight=weight,
-            max_bin=bins,
-            reference=0 if ref is None else ref.handle.value or 0,
-            options=run.options(shared_device(device)),
-        )
-        matrix = xgb.QuantileDMatrix(ctypes.c_void_p(handle), max_bin=bins)
-        matrix.feature_names = names
-        if ref is not None:
-            matrix.ref = weakref.ref(ref)
-        return matrix
+    with running(), xgboost_errors():
+        if feature_names is None and ref is not None:
+            dataset = scan_named(data, ref.feature_names)
+        else:
+            dataset = scan(data, feature_names=feature_names)
+        rows = Labelled.of(dataset, label, weight, group)
+        return build_matrix(rows, features, drop, ref, choose_max_bin(max_bin, ref), device)

@@ -2,13 +2,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 import xgboost as xgb
-from headrace._dataset import Dataset, Source, scan
+from headrace._arguments import Names, as_names
+from headrace._dataset import Dataset, Source
 from headrace._errors import UsageError
 from headrace._limits import current_limits
-from headrace._names import Names, as_names
 from headrace._run import running
 from headrace._tensor import Tensor
-from headrace.xgboost._features import names_in
+from headrace.xgboost._features import Trained, choose_features, columns_for, scan_named
 from headrace.xgboost._library import library, shared_device, xgboost_errors
 from headrace.xgboost._model import Model, own_copy
 
@@ -34,8 +34,9 @@ def predict(
     """
     with running() as run, xgboost_errors():
         model = own_copy(booster)
-        dataset = scan(data)
-        run.features = _model_features(model, dataset, features)
+        trained = Trained.of(model)
+        dataset = scan_named(data, trained.names)
+        columns, run.features = _model_features(model, dataset, features)
         if rounds is None:
             rounds = int(model.attr("best_iteration") or -1) + 1
         elif (
@@ -49,7 +50,8 @@ def predict(
         scores = library().predict(
             model.handle.value or 0,
             dataset.native,
-            run.features,
+            columns,
+            trained.categories_of(run.features),
             rounds=int(rounds),
             margin=output_margin,
             options=run.options(device),
@@ -58,14 +60,18 @@ def predict(
         return array[:, 0] if array.shape[1] == 1 else array
 
 
-def _model_features(model: xgb.Booster, data: Dataset, features: Names | None) -> list[str]:
-    trained = names_in(model)
-    names = as_names(features) if features is not None else list(trained or data.column_names)
-    if trained and names != list(trained):
-        raise UsageError("the model names its features, so features= must be left out")
+def _model_features(
+    model: xgb.Booster, data: Dataset, features: Names | None
+) -> tuple[list[str], list[str]]:
+    if model.feature_names:
+        if features is not None and as_names(features) != columns_for(data, model.feature_names):
+            raise UsageError("the model names its features, so features= must be left out")
+        return choose_features(data, (), None, None, model.feature_names)
+    columns = data.column_names if features is None else as_names(features)
+    names = data.native.feature_names(columns)
     if len(names) != model.num_features():
         raise UsageError(
             f"the model has {model.num_features()} features without names, and {len(names)} "
             "columns are offered; list its columns in order with features="
         )
-    return names
+    return columns, names

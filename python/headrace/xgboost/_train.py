@@ -1,17 +1,19 @@
 import json
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from xgboost.callback import EarlyStopping, EvaluationMonitor, TrainingCallback
 
 import xgboost as xgb
+from headrace._arguments import Names
 from headrace._errors import UsageError
-from headrace._names import Names
+from headrace._roles import RowValues
 from headrace._run import Run, running
 from headrace.xgboost._callbacks import AveragePrecisionAsMap, RoundProgress
-from headrace.xgboost._inputs import Data, Matrices, Opened, open_data, open_evals
+from headrace.xgboost._features import CLASSES_ATTRIBUTE, matrix_classes
+from headrace.xgboost._inputs import Data, Evals, Matrices, Roles
 from headrace.xgboost._library import xgboost_errors
 from headrace.xgboost._model import Model, own_copy
 from headrace.xgboost._params import Params, Settings, needs_class_count, read_params
@@ -20,13 +22,15 @@ from headrace.xgboost._params import Params, Settings, needs_class_count, read_p
 def train(
     params: Params,
     data: Data,
-    label: str | None = None,
+    label: RowValues = None,
     num_boost_round: int = 10,
     *,
     features: Names | None = None,
     drop: Names | None = None,
-    weight: str | None = None,
-    evals: Sequence[tuple[Data, str]] | Mapping[str, Data] | None = None,
+    weight: RowValues = None,
+    group: RowValues = None,
+    feature_names: Names | None = None,
+    evals: Evals | None = None,
     evals_result: TrainingCallback.EvalsLog | None = None,
     early_stopping_rounds: int | None = None,
     maximize: bool | None = None,
@@ -39,7 +43,8 @@ def train(
 ) -> xgb.Booster:
     """Trains as `xgboost.train` does, from a Dataset, what `scan` takes, or a ready matrix.
 
-    `label`, `features`, `drop` and `weight` are those of `dmatrix`, and hold for `evals` too.
+    The arguments from `label` to `feature_names` are those of `dmatrix`, and hold for `evals` too.
+    Where labels are separate objects, a validation set is `(data, label)` or `(data, label, group)`.
     With `early_stopping_rounds` the model ends at its best round, so that it predicts the same
     here and in plain XGBoost. Parameters of older XGBoost versions are read as today's, with a
     warning that says how.
@@ -47,21 +52,19 @@ def train(
     with running() as run, xgboost_errors():
         settings = read_params(params, device)
         model = None if xgb_model is None else own_copy(xgb_model)
-        training = open_data(data)
-        validation = open_evals(evals or ())
+        matrices = Matrices(data, Roles(label, weight, group), evals or (), feature_names)
         if not isinstance(num_boost_round, int | np.integer) or num_boost_round < 0:
             raise UsageError(f"the number of rounds cannot be {num_boost_round!r}")
-        if early_stopping_rounds and not validation:
+        if early_stopping_rounds and not matrices.validation:
             raise UsageError("early stopping needs a validation set")
 
-        first_callbacks = _translate_map(settings, training)
+        first_callbacks = [] if matrices.has_groups else _translate_map(settings)
         _say(settings.notes, run)
-        matrices = Matrices(settings, label, weight)
-        matrices.check(training, validation, features, drop, model)
+        matrices.check(settings, features, drop, model)
         run.features = matrices.features
         if verbose_eval:
             print(f"{len(matrices.features)} features: {', '.join(matrices.features)}")
-        dtrain, eval_matrices = matrices.build(training, validation)
+        dtrain, eval_matrices = matrices.build(settings, model)
 
         if needs_class_count(settings.params):
             labelled = [dtrain, *(matrix for matrix, _ in eval_matrices)]
@@ -90,6 +93,8 @@ def train(
                 custom_metric=custom_metric,
                 xgb_model=model,
             )
+        if dtrain in matrix_classes:
+            booster.set_attr(**{CLASSES_ATTRIBUTE: json.dumps(matrix_classes[dtrain])})
         return _up_to_best_round(booster) if early_stopping_rounds else booster
 
 
@@ -107,10 +112,9 @@ def _up_to_best_round(booster: xgb.Booster) -> xgb.Booster:
     return best
 
 
-def _translate_map(settings: Settings, training: Opened) -> list[TrainingCallback]:
+def _translate_map(settings: Settings) -> list[TrainingCallback]:
     """Without groups, XGBoost now scores `map` on the top 32 rows of all, and slowly."""
-    has_groups = isinstance(training, xgb.DMatrix) and len(training.get_uint_info("group_ptr")) > 0
-    if has_groups or set(settings.metrics).isdisjoint(AveragePrecisionAsMap.NAMES):
+    if set(settings.metrics).isdisjoint(AveragePrecisionAsMap.NAMES):
         return []
     callback = AveragePrecisionAsMap(settings.metrics)
     settings.metrics = callback.evaluated

@@ -1,8 +1,9 @@
 #include "sources/parquet/arrow_column.hpp"
 
 #include <arrow/array.h>
-#include <arrow/compute/cast.h>
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
+#include <arrow/scalar.h>
 #include <arrow/util/bit_run_reader.h>
 #include <arrow/util/bit_util.h>
 #include <arrow/util/bitmap_ops.h>
@@ -17,6 +18,7 @@
 
 #include "core/status.hpp"
 #include "core/text.hpp"
+#include "table/conform.hpp"
 
 namespace headrace::pq {
 namespace {
@@ -110,6 +112,10 @@ arrow::ArrayVector read_batches(FragmentPlan const& plan, int column, File const
 arrow::ArrayVector read_as(FragmentPlan const& plan, int column, File const& file,
                            std::shared_ptr<arrow::DataType> const& type) {
   arrow::ArrayVector arrays;
+  if (auto const& constant = plan.chunks[column].constant) {
+    auto const value = conform(unwrap(arrow::MakeArrayFromScalar(*constant, 1)), type);
+    return {unwrap(arrow::MakeArrayFromScalar(*unwrap(value->GetScalar(0)), plan.rows))};
+  }
   try {
     arrays = read_batches(plan, column, file);
   } catch (OutOfMemoryError const&) {
@@ -117,17 +123,18 @@ arrow::ArrayVector read_as(FragmentPlan const& plan, int column, File const& fil
   } catch (std::exception const& error) {
     fail_at_page(plan, column, file, error.what());
   }
-  for (auto& array : arrays) {
-    auto cast = arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Unsafe());
-    if (!cast.ok()) plan.place(column).fail(cast.status().message());
-    array = *std::move(cast);
+  try {
+    return conform_all(std::move(arrays), type);
+  } catch (RowError const& error) {
+    plan.place(column).fail(text("in its row ", error.row, ", ", error.what()));
+  } catch (DataError const& error) {
+    plan.place(column).fail(error.what());
   }
-  return arrays;
 }
 
 /// The type whose Arrow layout is that of the kind's plain encoding.
-std::shared_ptr<arrow::DataType> plain_type(ChunkPlan const& chunk) {
-  auto const& type = chunk.column->field->type();
+std::shared_ptr<arrow::DataType> page_type(ChunkPlan const& chunk) {
+  auto const& type = chunk.constant ? chunk.constant->type : chunk.column->field->type();
   if (chunk.kind == ValueKind::float64) return arrow::float64();
   return arrow::is_integer(type->id()) && type->bit_width() < 32 ? arrow::int32() : type;
 }
@@ -159,8 +166,13 @@ void write_plain_page(arrow::ArrayData const& array, Page const& page) {
 
 }  // namespace
 
-arrow::ArrayVector read_arrays(FragmentPlan const& plan, int column, File const& file) {
-  return read_as(plan, column, file, plan.schema->field(column)->type());
+std::shared_ptr<arrow::ArrayData> read_array(FragmentPlan const& plan, int column,
+                                             File const& file) {
+  auto const& type = plan.schema->field(column)->type();
+  if (plan.chunks[column].path == Path::absent) {
+    return compact({unwrap(arrow::MakeArrayOfNull(type, plan.rows))});
+  }
+  return compact(read_as(plan, column, file, type));
 }
 
 PageSet read_as_pages(FragmentPlan const& plan, int column, File const& file,
@@ -171,7 +183,7 @@ PageSet read_as_pages(FragmentPlan const& plan, int column, File const& file,
   arrow::ArrayDataVector slices;
   PageSet set;
   std::int64_t row = 0;
-  for (auto const& array : read_as(plan, column, file, plain_type(chunk))) {
+  for (auto const& array : read_as(plan, column, file, page_type(chunk))) {
     for (std::int64_t first = 0; first < array->length(); first += page_rows) {
       auto const& slice = *slices.emplace_back(array->data()->Slice(first, page_rows));
       auto const valid = slice.length - slice.GetNullCount();

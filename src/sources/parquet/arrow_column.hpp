@@ -10,8 +10,9 @@
 
 namespace headrace::pq {
 
-/// A column of a whole row group in host memory, with the type that the schema gives it.
-arrow::ArrayVector read_arrays(FragmentPlan const& plan, int column, File const& file);
+/// A column that is not flat in host memory, compact, with the type that the schema gives it.
+std::shared_ptr<arrow::ArrayData> read_array(FragmentPlan const& plan, int column,
+                                             File const& file);
 
 /// A numeric column of a whole row group as plain pages in host memory, so that it takes the
 /// same way into a matrix or a table as any other.

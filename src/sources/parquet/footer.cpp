@@ -2,6 +2,7 @@
 
 #include <arrow/io/interfaces.h>
 #include <arrow/type.h>
+#include <arrow/util/key_value_metadata.h>
 #include <arrow/util/utf8.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/file_reader.h>
@@ -26,14 +27,16 @@ bool has_magic_at(File const& file, std::int64_t offset, std::string_view magic)
 
 /// Arrow has one message for all of these.
 void check_magic(File const& file, FileStamp const& stamp) {
-  auto const fail = [&](char const* cause) { throw DataError{text(stamp.path, ": ", cause)}; };
+  auto const fail = [&](char const* cause) { throw DataError{text(stamp.name, ": ", cause)}; };
   if (stamp.size == 0) fail("the file is empty");
   if (stamp.size >= 8 && has_magic_at(file, stamp.size - 4, "PAR1")) return;
   if (stamp.size >= 4 && has_magic_at(file, 0, "PARE")) fail("encrypted Parquet cannot be read");
   if (stamp.size >= 4 && has_magic_at(file, 0, "PAR1")) {
     fail("the Parquet footer is missing: the file is truncated, or still being written");
   }
-  fail("not a Parquet file; to leave it out, give a pattern such as '*.parquet'");
+  fail(
+      "not a Parquet file, nor named as CSV is; set the format, or leave it out with a pattern "
+      "such as '*.parquet'");
 }
 
 void add_leaves(parquet::arrow::SchemaField const& field, std::vector<int>& leaves) {
@@ -41,26 +44,32 @@ void add_leaves(parquet::arrow::SchemaField const& field, std::vector<int>& leav
   for (auto const& child : field.children) add_leaves(child, leaves);
 }
 
-void read_columns(Footer& footer) {
+std::shared_ptr<FileColumns const> read_columns(Footer const& footer) {
   parquet::arrow::SchemaManifest manifest;
   check(parquet::arrow::SchemaManifest::Make(footer.metadata->schema(),
                                              footer.metadata->key_value_metadata(),
                                              arrow_reader_properties(), &manifest));
   arrow::util::InitializeUTF8();
+  auto columns = std::make_shared<FileColumns>();
   for (auto const& field : manifest.schema_fields) {
     if (!arrow::util::ValidateUTF8(field.field->ToString())) {
-      throw DataError{text("the name or type of column ", footer.columns.size(), " is not UTF-8")};
+      throw DataError{text("the name or type of column ", columns->all().size(), " is not UTF-8")};
     }
-    auto const [known, added] =
-        footer.column_numbers.emplace(field.field->name(), footer.columns.size());
-    if (added) {
-      auto& column = footer.columns.emplace_back();
-      column.field = field.field;
-      add_leaves(field, column.leaves);
-    } else {
-      footer.columns[known->second].duplicated = true;
-    }
+    FileColumn column;
+    column.field = field.field;
+    add_leaves(field, column.leaves);
+    columns->add(std::move(column), footer.stamp.name);
   }
+  return columns;
+}
+
+bool have_same_columns(parquet::FileMetaData const& a, parquet::FileMetaData const& b) {
+  auto const arrow_schema = [](parquet::FileMetaData const& file) {
+    auto const& pairs = file.key_value_metadata();
+    return pairs ? pairs->Get("ARROW:schema").ValueOr("") : "";
+  };
+  return a.schema()->schema_root()->Equals(b.schema()->schema_root().get()) &&
+         arrow_schema(a) == arrow_schema(b);
 }
 
 void count_rows(Footer& footer) {
@@ -90,34 +99,30 @@ parquet::ArrowReaderProperties arrow_reader_properties() {
   return properties;
 }
 
-Footer Footer::read(std::string const& path) {
+Footer Footer::read(Location const& location, Footer const* model) {
   Footer footer;
-  footer.stamp = FileStamp::of(path);
+  footer.stamp = FileStamp::of(location);
   File const file{footer.stamp};
-  check_magic(file, footer.stamp);
   try {
     footer.metadata =
         parquet::ParquetFileReader::Open(file.for_arrow(), reader_properties())->metadata();
-    read_columns(footer);
+    bool const alike = model != nullptr && have_same_columns(*footer.metadata, *model->metadata);
+    footer.columns = alike ? model->columns : read_columns(footer);
     count_rows(footer);
   } catch (std::exception const& error) {
-    throw DataError{text(path, ": the footer cannot be read: ", error.what())};
+    check_magic(file, footer.stamp);
+    throw DataError{text(location.name, ": the footer cannot be read: ", error.what())};
   }
   return footer;
 }
 
-FileColumn const* Footer::find(std::string const& name) const {
-  auto const found = column_numbers.find(name);
-  return found == column_numbers.end() ? nullptr : &columns[found->second];
-}
-
 void Place::fail(std::string const& cause) const {
-  throw DataError{text(footer->stamp.path, ", column ", in_quotes(*column), ", row group ",
+  throw DataError{text(footer->stamp.name, ", column ", in_quotes(*column), ", row group ",
                        row_group, ": ", cause)};
 }
 
 void Place::fail(int page, std::string const& cause) const {
-  throw DataError{text(footer->stamp.path, ", column ", in_quotes(*column), ", row group ",
+  throw DataError{text(footer->stamp.name, ", column ", in_quotes(*column), ", row group ",
                        row_group, ", page ", page, ": ", cause)};
 }
 

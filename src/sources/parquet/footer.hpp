@@ -6,31 +6,16 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <unordered_map>
-#include <vector>
 
-#include "io/file.hpp"
+#include "sources/file_source.hpp"
 
 namespace headrace::pq {
 
-/// A top-level column of one file.
-struct FileColumn {
-  std::shared_ptr<arrow::Field> field;  ///< As Arrow reads it.
-  std::vector<int> leaves;              ///< Parquet's columns under it.
-  bool duplicated = false;
-};
-
-struct Footer {
-  FileStamp stamp;
+struct Footer : DataFile {
   std::shared_ptr<parquet::FileMetaData> metadata;
-  std::int64_t rows = 0;
-  std::vector<FileColumn> columns;
-  std::unordered_map<std::string, int> column_numbers;
 
-  static Footer read(std::string const& path);
-
-  /// Null if the file has no such column.
-  [[nodiscard]] FileColumn const* find(std::string const& name) const;
+  /// Shares the columns of `model`, which may be null, if they are the same.
+  static Footer read(Location const& location, Footer const* model);
 };
 
 parquet::ReaderProperties reader_properties();

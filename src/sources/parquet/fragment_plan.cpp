@@ -1,5 +1,6 @@
 #include "sources/parquet/fragment_plan.hpp"
 
+#include <arrow/scalar.h>
 #include <arrow/type.h>
 #include <arrow/util/compression.h>
 #include <parquet/exception.h>
@@ -49,84 +50,118 @@ ValueKind kind_of(arrow::DataType const& type) {
   }
 }
 
-TimeScale scale_for(arrow::DataType const& stored, arrow::DataType const& result, Form form) {
-  if (form == Form::matrix && stored.id() == Type::DATE32) return {.multiplier = 86'400};
-  auto const ticks = ticks_per_second(stored);
-  if (ticks == 0) return {};
-  if (form == Form::matrix) return {.divisor = ticks};
-  return {.multiplier = ticks_per_second(result) / ticks};
-}
-
 int physical_bits(parquet::ColumnDescriptor const& leaf) {
   if (leaf.physical_type() == parquet::Type::BOOLEAN) return 1;
   if (leaf.physical_type() == parquet::Type::FIXED_LEN_BYTE_ARRAY) return 8 * leaf.type_length();
   return 8 * parquet::GetTypeByteSize(leaf.physical_type());
 }
 
-/// Why our decoders cannot take a flat column's chunk; empty if they can.
-std::string obstacle(parquet::FileMetaData const& file, parquet::ColumnChunkMetaData const& chunk) {
-  using parquet::Encoding;
+bool can_decode(parquet::Encoding::type encoding, ValueKind kind) {
+  switch (encoding) {
+    case parquet::Encoding::PLAIN:
+    case parquet::Encoding::PLAIN_DICTIONARY:
+    case parquet::Encoding::RLE_DICTIONARY:
+    case parquet::Encoding::RLE:
+    case parquet::Encoding::BIT_PACKED:
+      return true;
+    case parquet::Encoding::DELTA_BINARY_PACKED:
+    case parquet::Encoding::BYTE_STREAM_SPLIT:
+      return is_expandable(kind);
+    default:
+      return false;
+  }
+}
+
+/// Why our decoders cannot take a chunk whose type they know; empty if they can.
+std::string obstacle(parquet::FileMetaData const& file, parquet::ColumnChunkMetaData const& chunk,
+                     ValueKind kind) {
   if (chunk.crypto_metadata()) return "encrypted";
   if (file.writer_version().VersionLt(parquet::ApplicationVersion::PARQUET_816_FIXED_VERSION())) {
     return "written by parquet-mr before 1.2.9";
   }
   for (auto const encoding : chunk.encodings()) {
-    if (encoding != Encoding::PLAIN && encoding != Encoding::PLAIN_DICTIONARY &&
-        encoding != Encoding::RLE_DICTIONARY && encoding != Encoding::RLE &&
-        encoding != Encoding::BIT_PACKED) {
-      return parquet::EncodingToString(encoding) + " encoding";
-    }
+    if (!can_decode(encoding, kind)) return parquet::EncodingToString(encoding) + " encoding";
   }
   return {};
 }
 
+/// `absent` if our decoders do not know the type.
+ValueKind decoded_kind(TypePointer const& type, parquet::ColumnDescriptor const& leaf,
+                       TypePointer const& wanted) {
+  if (!is_flat(*wanted)) {
+    bool const is_bytes = leaf.physical_type() == parquet::Type::BYTE_ARRAY &&
+                          is_text(*plain_type(type)) && is_text(*plain_type(wanted));
+    return is_bytes && wanted->id() != Type::EXTENSION ? ValueKind::text : ValueKind::absent;
+  }
+  auto const kind =
+      leaf.physical_type() == parquet::Type::INT96 ? ValueKind::int96 : kind_of(*type);
+  return is_flat(*type) && physical_bits(leaf) == stored_bits(kind) ? kind : ValueKind::absent;
+}
+
 class GroupPlanner {
  public:
-  GroupPlanner(FragmentPlan& plan, Form form, Device device)
+  GroupPlanner(FragmentPlan& plan, Device device)
       : plan_{&plan},
         file_{plan.footer->metadata.get()},
         group_{file_->RowGroup(plan.row_group)},
-        form_{form},
         device_{device} {
     plan.rows = group_->num_rows();
   }
 
   ChunkPlan plan_chunk(int column) {
-    auto const& wanted = *plan_->schema->field(column);
+    auto const& field = *plan_->schema->field(column);
+    auto const& wanted = *field.type();
     ChunkPlan chunk;
-    chunk.column = plan_->footer->find(wanted.name());
-    if (chunk.column == nullptr || chunk.column->field->type()->id() == Type::NA) return chunk;
-
+    chunk.column = plan_->footer->columns->find(field.name());
+    if (chunk.column == nullptr) return plan_constant(field);
     auto const& type = *chunk.column->field->type();
+    if (type.id() == Type::NA) return chunk;
+
     std::unique_ptr<parquet::ColumnChunkMetaData> stored;
     for (auto const leaf : chunk.column->leaves) {
       stored = group_->ColumnChunk(leaf);
       add_sizes(column, *stored, chunk);
     }
-    if (form_ == Form::table && !is_flat(type)) {
-      chunk.path = Path::arrow_to_arrays;
-      chunk.reason = type.name() + " type";
+    auto const& leaf = *file_->schema()->Column(chunk.column->leaves.front());
+    chunk.kind = decoded_kind(chunk.column->field->type(), leaf, field.type());
+    chunk.nullable = leaf.max_definition_level() > 0;
+    chunk.scale = time_scale(type, wanted);
+    chunk.reason = chunk.kind != ValueKind::absent ? obstacle(*file_, *stored, chunk.kind)
+                                                   : type.name() + " type";
+    if (!chunk.reason.empty()) {
+      leave_to_arrow(type, wanted, chunk);
       return chunk;
     }
-
-    auto const& leaf = *file_->schema()->Column(chunk.column->leaves.front());
-    chunk.nullable = leaf.max_definition_level() > 0;
-    chunk.scale = scale_for(type, *wanted.type(), form_);
-    chunk.kind = leaf.physical_type() == parquet::Type::INT96 ? ValueKind::int96 : kind_of(type);
-    bool const known_bits = is_flat(type) && physical_bits(leaf) == stored_bits(chunk.kind);
-    chunk.reason = known_bits ? obstacle(*file_, *stored) : type.name() + " type";
-    if (chunk.reason.empty()) {
-      choose_codec_path(stored->compression(), chunk);
-      add_extent(column, *stored);
-    } else {
-      chunk.path = Path::arrow_to_pages;
-      chunk.kind = kind_of(type);
-      chunk.decoded_bytes = plan_->rows * stored_bits(chunk.kind) / 8;
-    }
+    choose_codec_path(stored->compression(), chunk);
+    add_extent(column, *stored);
+    chunk.expands = chunk.kind == ValueKind::text ||
+                    std::ranges::any_of(stored->encodings(), [](auto encoding) {
+                      return !can_decode(encoding, ValueKind::text);
+                    });
     return chunk;
   }
 
  private:
+  [[nodiscard]] ChunkPlan plan_constant(arrow::Field const& field) const {
+    ChunkPlan chunk;
+    chunk.constant = plan_->footer->partition_value(field.name());
+    if (chunk.constant) leave_to_arrow(*chunk.constant->type, *field.type(), chunk);
+    return chunk;
+  }
+
+  void leave_to_arrow(arrow::DataType const& type, arrow::DataType const& wanted,
+                      ChunkPlan& chunk) const {
+    if (is_flat(wanted)) {
+      chunk.path = Path::arrow_to_pages;
+      chunk.kind = kind_of(type);
+      chunk.decoded_bytes = plan_->rows * stored_bits(chunk.kind) / 8;
+    } else {
+      chunk.path = Path::arrow_to_arrays;
+      chunk.kind = ValueKind::absent;
+      chunk.nullable = false;
+    }
+  }
+
   void add_sizes(int column, parquet::ColumnChunkMetaData const& stored, ChunkPlan& chunk) const {
     constexpr std::int64_t most_bytes = std::int64_t{1} << 40;
     auto const start = start_of(stored);
@@ -174,19 +209,18 @@ class GroupPlanner {
   FragmentPlan* plan_;
   parquet::FileMetaData const* file_;
   std::unique_ptr<parquet::RowGroupMetaData> group_;
-  Form form_;
   Device device_;
 };
 
 }  // namespace
 
 FragmentPlan plan_row_group(Footer const& footer, int row_group, arrow::Schema const& schema,
-                            Form form, Device device) {
+                            Device device) {
   FragmentPlan plan;
   plan.footer = &footer;
   plan.schema = &schema;
   plan.row_group = row_group;
-  GroupPlanner planner{plan, form, device};
+  GroupPlanner planner{plan, device};
   if (plan.rows == 0) return plan;
   plan.chunks.reserve(schema.num_fields());
   for (int column = 0; column < schema.num_fields(); ++column) {
@@ -209,6 +243,7 @@ Fragment FragmentPlan::summary() const {
     if (chunk.path == Path::absent) continue;
     fragment.stored_bytes += chunk.stored_bytes;
     fragment.piece_bytes += chunk.decoded_bytes + checkpoint_bytes(rows) + validity_bytes(rows);
+    if (chunk.expands) fragment.piece_bytes += rows * expansion_bytes(chunk.kind);
     if (chunk.path == Path::device_codec) fragment.working_bytes += chunk.stored_bytes;
   }
   fragment.working_bytes += fragment.piece_bytes;

@@ -24,16 +24,20 @@ enum class Path : std::uint8_t {
 
 struct ChunkPlan {
   FileColumn const* column = nullptr;
+  std::shared_ptr<arrow::Scalar> constant;  ///< In place of a column, what the folders say.
   Path path = Path::absent;
   std::string reason;  ///< Why the path is not the fastest.
   ValueKind kind = ValueKind::absent;
   TimeScale scale;
   bool nullable = false;
+  bool expands = false;  ///< Some pages may need room for their expansion.
   arrow::Compression::type codec = arrow::Compression::UNCOMPRESSED;
   std::int64_t stored_bytes = 0;
   std::int64_t decoded_bytes = 0;  ///< Of its pages once decompressed, by the footer's word.
 
   [[nodiscard]] bool by_arrow() const { return path >= Path::arrow_to_pages; }
+  /// Whether it can be read only from the start of its row group to the end.
+  [[nodiscard]] bool is_whole() const { return by_arrow() && !constant; }
 };
 
 /// Consecutive pages of one column.
@@ -62,7 +66,7 @@ struct FragmentPlan {
 };
 
 FragmentPlan plan_row_group(Footer const& footer, int row_group, arrow::Schema const& schema,
-                            Form form, Device device);
+                            Device device);
 
 /// The memory that a column's checkpoints and validity take.
 std::int64_t checkpoint_bytes(std::int64_t rows);

@@ -1,11 +1,15 @@
 #include "sources/parquet/load.hpp"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "core/cleanup.hpp"
+#include "headrace/error.hpp"
+#include "pipeline/shipment.hpp"
 #include "sources/parquet/arrow_column.hpp"
 #include "sources/parquet/page_reading.hpp"
 #include "sources/parquet/piece.hpp"
@@ -44,9 +48,13 @@ std::vector<Task> plan_tasks(FragmentPlan const& plan) {
   }
   for (int column = 0; column < std::ssize(plan.chunks); ++column) {
     auto const& chunk = plan.chunks[column];
-    if (!chunk.by_arrow()) continue;
-    tasks.push_back(
-        {.path = chunk.path, .column = column, .extents = {}, .bytes = chunk.decoded_bytes});
+    bool const is_array =
+        chunk.kind == ValueKind::absent && !is_flat(*plan.schema->field(column)->type());
+    if (!is_array && !chunk.by_arrow()) continue;
+    tasks.push_back({.path = is_array ? Path::arrow_to_arrays : chunk.path,
+                     .column = column,
+                     .extents = {},
+                     .bytes = chunk.decoded_bytes});
   }
   // The longest first, so that the threads finish together.
   std::ranges::stable_sort(tasks, std::greater{}, &Task::bytes);
@@ -79,12 +87,28 @@ class ParquetLoad final : public Load {
   [[nodiscard]] int task_count() const override { return static_cast<int>(tasks_.size()); }
 
   void run_task(int number) override {
+    try {
+      read(number);
+    } catch (DataError const&) {
+      // What looks like damage may be another version's bytes.
+      file_.check_unchanged();
+      throw;
+    }
+  }
+
+  void read(int number) {
     auto const& task = tasks_[number];
     auto& set = sets_[number];
     auto& allocator = run_->allocator();
     auto const device = queue_.device();
     if (task.path == Path::arrow_to_arrays) {
-      arrays_[task.column] = read_arrays(*plan_, task.column, file_);
+      auto& array = arrays_[task.column] = read_array(*plan_, task.column, file_);
+      if (!device.is_cuda()) return;
+      auto const shipment = ship({{.values = {}, .array = array, .owner = {}}}, plan_->rows,
+                                 {plan_->schema->field(task.column)}, device, allocator);
+      array = shipment.columns.front().array;
+      set.data = shipment.block;
+      set.uploaded = shipment.arrived;
     } else if (task.path == Path::device_codec) {
       set = ship_pages(*plan_, task.extents, file_, device, allocator);
     } else {
@@ -97,7 +121,7 @@ class ParquetLoad final : public Load {
   void finish() override {
     file_.check_unchanged();
     wait_for_uploads_async();
-    piece_ = std::make_shared<ParquetPiece>(*plan_, sets_, std::move(arrays_), queue_, *run_);
+    piece_ = std::make_shared<ParquetPiece>(*plan_, sets_, arrays_, queue_, *run_);
   }
 
   std::shared_ptr<Piece const> take() override {
@@ -122,7 +146,7 @@ class ParquetLoad final : public Load {
   Queue queue_;
   std::vector<Task> tasks_;
   std::vector<PageSet> sets_;
-  std::vector<arrow::ArrayVector> arrays_;
+  arrow::ArrayDataVector arrays_;
   std::shared_ptr<ParquetPiece> piece_;
   bool taken_ = false;
 };

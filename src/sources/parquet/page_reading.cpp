@@ -104,14 +104,23 @@ void PageSet::set_data(Buffer buffer) {
 
 PageSet ship_pages(FragmentPlan const& plan, std::span<Extent const> extents, File const& file,
                    Device device, Allocator& allocator) {
-  auto const ring = borrow<PinnedRing>(device);
   PageCollector collector{plan, extents, file};
   PageSet set;
   set.stored = allocator.scratch(collector.range_bytes());
-  // No slot is filled for an empty range, whose lack of pages must still be noticed.
-  if (set.stored.size == 0) collector.read(0, {}, set);
-  ring->upload_async(set.stored.data(), set.stored.size,
-                     [&](auto offset, auto slot) { collector.read(offset, slot, set); });
+  // An object is asked for the whole range at once. No slot is filled for an empty range, whose
+  // lack of pages must still be noticed.
+  Buffer whole;
+  if (file.is_remote() || set.stored.size == 0) {
+    whole = allocator.host_scratch(set.stored.size);
+    collector.read(0, {whole.data(), static_cast<std::size_t>(whole.size)}, set);
+  }
+  auto const ring = borrow<PinnedRing>(device);
+  if (whole.memory) {
+    ring->upload_async(set.stored.data(), whole.data(), whole.size);
+  } else {
+    ring->upload_async(set.stored.data(), set.stored.size,
+                       [&](auto offset, auto slot) { collector.read(offset, slot, set); });
+  }
   set.set_data(allocator.scratch(set.data_bytes()));
   set.uploaded = ring->mark();
   return set;

@@ -71,12 +71,13 @@ PageHeader PageWalker::read_header(Window window) const {
 }
 
 Page PageWalker::describe(PageHeader const& header) const {
-  // No encoding comes near this, and a damaged size must not be allocated.
+  // No encoding of numbers comes near this, and a damaged size must not be allocated.
   constexpr std::int64_t most_bytes_per_value = 32;
   constexpr std::int64_t slack = 1 << 20;
-  require(
-      header.count >= 0 && header.uncompressed_size <= slack + header.count * most_bytes_per_value,
-      "its header is malformed");
+  require(header.count >= 0 &&
+              (chunk_->kind == ValueKind::text ||
+               header.uncompressed_size <= slack + header.count * most_bytes_per_value),
+          "its header is malformed");
   Page page;
   page.stored_size = header.stored_size;
   page.size = header.uncompressed_size;
@@ -118,6 +119,11 @@ void PageWalker::describe_data(PageHeader const& header, Page& page) const {
     page.values = Values::indices;
   } else if (header.encoding == Encoding::RLE && chunk_->kind == ValueKind::boolean) {
     page.values = Values::boolean_runs;
+  } else if (header.encoding == Encoding::BYTE_STREAM_SPLIT && is_expandable(chunk_->kind)) {
+    page.values = Values::byte_streams;
+  } else if (header.encoding == Encoding::DELTA_BINARY_PACKED && is_expandable(chunk_->kind) &&
+             stored_bits(chunk_->kind) >= 32) {
+    page.values = Values::deltas;
   } else {
     require(header.encoding == Encoding::PLAIN, "its encoding is not one that the footer lists");
   }

@@ -1,17 +1,15 @@
 #include "sources/parquet/piece.hpp"
 
-#include <arrow/array/util.h>
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "core/recycler.hpp"
-#include "core/status.hpp"
 #include "memory/pinned_ring.hpp"
 #include "sources/parquet/decode/backends.hpp"
 #include "sources/parquet/page_walker.hpp"
-#include "table/types.hpp"
 
 namespace headrace::pq {
 namespace {
@@ -37,13 +35,14 @@ Buffer send(std::vector<std::uint8_t> const& bytes, Queue const& queue, Allocato
 }  // namespace
 
 ParquetPiece::ParquetPiece(FragmentPlan const& plan, std::span<PageSet const> sets,
-                           std::vector<arrow::ArrayVector> arrays, Queue const& queue, Run& run)
-    : plan_{&plan}, arrays_{std::move(arrays)} {
+                           arrow::ArrayDataVector arrays, Queue const& queue, Run& run)
+    : plan_{&plan}, arrays_{std::move(arrays)}, entries_(plan.chunks.size()) {
   std::vector<Page> pages;
   for (auto const& set : sets) {
     pages.insert(pages.end(), set.pages.begin(), set.pages.end());
     memory_.push_back(set.data);
   }
+  place_expansions(pages, queue, run);
   auto const chunks = describe_chunks(pages, queue, run);
 
   std::vector<std::uint8_t> descriptions;
@@ -63,6 +62,49 @@ ParquetPiece::ParquetPiece(FragmentPlan const& plan, std::span<PageSet const> se
     gpu::prepare_pages_async(view_, has_zstd, queue.stream());
   } else {
     cpu::index_pages(view_, run.pool());
+  }
+}
+
+void ParquetPiece::place_expansions(std::span<Page> pages, Queue const& queue, Run& run) {
+  constexpr std::int64_t entry_bytes = expansion_bytes(ValueKind::text);
+  auto const is_text = [this](Page const& page) {
+    return plan_->chunks[page.column].kind == ValueKind::text && page.values != Values::indices;
+  };
+  auto const is_encoded = [](Page const& page) { return page.values > Values::dictionary; };
+  auto const bytes_for = [this](Page const& page) {
+    return round_up<std::int64_t>(
+        std::int64_t{page.count} * expansion_bytes(plan_->chunks[page.column].kind), entry_bytes);
+  };
+
+  // A dictionary's entries come first, since indices are their numbers.
+  std::int64_t bytes = 0;
+  for (auto const& page : pages) {
+    if (is_text(page) || is_encoded(page)) bytes += bytes_for(page);
+    if (is_text(page) && page.values == Values::dictionary)
+      entries_[page.column].count = page.count;
+  }
+  if (bytes == 0) return;
+  for (auto& page : pages) {
+    if (!is_text(page) || page.values == Values::dictionary) continue;
+    page.first_entry =
+        std::exchange(entries_[page.column].count, entries_[page.column].count + page.count);
+    if (page.first_entry + page.count > std::numeric_limits<std::int32_t>::max()) {
+      plan_->place(page.column).fail("over 2^31 texts are read at once; write smaller row groups");
+    }
+  }
+
+  auto* const start = memory_.emplace_back(run.allocator().scratch(bytes)).data();
+  auto* next = start;
+  for (auto& entries : entries_) {
+    entries.addresses = reinterpret_cast<std::uint8_t const**>(next);
+    next += entries.count * entry_bytes;
+  }
+  queue.fill_async(start, 0, next - start);
+  for (auto& page : pages) {
+    if (is_encoded(page)) page.expansion = std::exchange(next, next + bytes_for(page));
+    if (!is_text(page)) continue;
+    page.expansion =
+        reinterpret_cast<std::uint8_t*>(entries_[page.column].addresses + page.first_entry);
   }
 }
 
@@ -113,7 +155,9 @@ std::int64_t ParquetPiece::bytes() const {
   return bytes;
 }
 
-void ParquetPiece::write_matrix(RowRange rows, MatrixTarget target, Run& run) const {
+void ParquetPiece::write_matrix(RowRange rows, MatrixTarget target, ColumnChoice choice,
+                                Run& run) const {
+  auto const held = apply_choice(choice, target, run);
   if (run.device().is_cuda()) {
     gpu::write_matrix_async(view_, rows, target, run.queue().stream());
   } else {
@@ -122,20 +166,36 @@ void ParquetPiece::write_matrix(RowRange rows, MatrixTarget target, Run& run) co
   check(run.queue());
 }
 
-void ParquetPiece::write_table(TableBuilder& table, std::int64_t first_row, Run& run) const {
+void ParquetPiece::write_flat(ColumnTarget* targets, std::int64_t first_row, Run& run) const {
   if (run.device().is_cuda()) {
-    gpu::write_columns_async(view_, table.targets(), first_row, run.queue().stream());
+    gpu::write_columns_async(view_, targets, first_row, run.queue().stream());
   } else {
-    cpu::write_columns(view_, table.targets(), first_row, run.pool());
+    cpu::write_columns(view_, targets, first_row, run.pool());
   }
   check(run.queue());
-  for (int column = 0; column < view_.columns; ++column) {
-    auto const& type = plan_->schema->field(column)->type();
-    if (is_flat(*type)) continue;
-    table.append(column, plan_->chunks[column].path == Path::absent
-                             ? arrow::ArrayVector{unwrap(arrow::MakeArrayOfNull(type, rows()))}
-                             : arrays_[column]);
+}
+
+arrow::ArrayDataVector ParquetPiece::arrays(Run& run) const {
+  auto arrays = arrays_;
+  if (std::ranges::count(plan_->chunks, ValueKind::text, &ChunkPlan::kind) == 0) return arrays;
+  auto const numbered = arrow::field("", arrow::int32());
+  auto const left_out = arrow::field("", arrow::null());
+  arrow::FieldVector fields;
+  for (auto const& chunk : plan_->chunks) {
+    fields.push_back(chunk.kind == ValueKind::text ? numbered : left_out);
   }
+  auto const work = run.for_scratch();
+  FlatColumns const columns{fields, rows(), work};
+  write_flat(columns.targets(), 0, run);
+  auto const numbers = columns.finish();
+  // Each has its own queue, so that none waits while another learns its size.
+  run.pool().parallel_for(view_.columns, [&](std::int64_t column) {
+    if (!numbers[column]) return;
+    arrays[column] = assemble_text(
+        *numbers[column], entries_[column], plan_->schema->field(static_cast<int>(column))->type(),
+        Workspace::for_scratch(Queue{run.device()}, run.allocator(), run.pool()));
+  });
+  return arrays;
 }
 
 }  // namespace headrace::pq

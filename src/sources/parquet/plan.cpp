@@ -14,8 +14,9 @@
 namespace headrace::pq {
 namespace {
 
-char const* route_name(Path path, Device device) {
-  switch (path) {
+char const* route_name(ChunkPlan const& chunk, Device device) {
+  if (chunk.constant) return "from the folder's name";
+  switch (chunk.path) {
     case Path::absent:
       return "null where a file lacks the column";
     case Path::device_codec:
@@ -29,7 +30,7 @@ char const* route_name(Path path, Device device) {
 
 class ParquetPlan final : public Plan {
  public:
-  ParquetPlan(std::span<Footer const> footers, std::shared_ptr<arrow::Schema> schema, Form form,
+  ParquetPlan(std::span<Footer const> footers, std::shared_ptr<arrow::Schema> schema,
               Budget const& budget, Run& run)
       : schema_{std::move(schema)}, device_{run.device()} {
     std::vector<std::pair<Footer const*, int>> groups;
@@ -38,8 +39,8 @@ class ParquetPlan final : public Plan {
     }
     std::vector<std::vector<FragmentPlan>> by_group(groups.size());
     run.pool().parallel_for(std::ssize(groups), [&](std::int64_t i) {
-      auto whole = plan_row_group(*groups[i].first, groups[i].second, *schema_, form, device_);
-      by_group[i] = split_row_group(std::move(whole), budget.fragment, run.pool());
+      auto whole = plan_row_group(*groups[i].first, groups[i].second, *schema_, device_);
+      by_group[i] = split_row_group(std::move(whole), budget, run.pool());
     });
     for (auto& parts : by_group) std::ranges::move(parts, std::back_inserter(plans_));
     for (auto const& plan : plans_) fragments_.push_back(plan.summary());
@@ -48,18 +49,26 @@ class ParquetPlan final : public Plan {
   [[nodiscard]] std::vector<Fragment> const& fragments() const override { return fragments_; }
 
   [[nodiscard]] std::vector<Route> routes() const override {
-    std::map<std::pair<Path, std::string_view>, std::vector<bool>> taken;
+    std::map<std::pair<std::string_view, std::string_view>, std::vector<bool>> taken;
+    FragmentPlan const* before = nullptr;
     for (auto const& plan : plans_) {
       for (std::size_t column = 0; column < plan.chunks.size(); ++column) {
-        auto& columns = taken[{plan.chunks[column].path, plan.chunks[column].reason}];
+        auto const& chunk = plan.chunks[column];
+        if (before != nullptr && chunk.path < Path::arrow_to_pages &&
+            before->chunks[column].path == chunk.path &&
+            before->chunks[column].reason == chunk.reason) {
+          continue;
+        }
+        auto& columns = taken[{route_name(chunk, device_), chunk.reason}];
         columns.resize(plan.chunks.size());
         columns[column] = true;
       }
+      before = &plan;
     }
     std::vector<Route> routes;
     for (auto const& [way, columns] : taken) {
       auto& route = routes.emplace_back();
-      route.name = route_name(way.first, device_);
+      route.name = way.first;
       route.reason = way.second;
       for (int column = 0; column < schema_->num_fields(); ++column) {
         if (columns[column]) route.columns.push_back(schema_->field(column)->name());
@@ -82,9 +91,9 @@ class ParquetPlan final : public Plan {
 }  // namespace
 
 std::unique_ptr<Plan const> plan_files(std::span<Footer const> footers,
-                                       std::shared_ptr<arrow::Schema> schema, Form form,
-                                       Budget const& budget, Run& run) {
-  return std::make_unique<ParquetPlan>(footers, std::move(schema), form, budget, run);
+                                       std::shared_ptr<arrow::Schema> schema, Budget const& budget,
+                                       Run& run) {
+  return std::make_unique<ParquetPlan>(footers, std::move(schema), budget, run);
 }
 
 }  // namespace headrace::pq

@@ -10,7 +10,7 @@ namespace headrace::pq {
 
 /// The footers must outlive the plan.
 std::unique_ptr<Plan const> plan_files(std::span<Footer const> footers,
-                                       std::shared_ptr<arrow::Schema> schema, Form form,
-                                       Budget const& budget, Run& run);
+                                       std::shared_ptr<arrow::Schema> schema, Budget const& budget,
+                                       Run& run);
 
 }  // namespace headrace::pq

@@ -1,115 +1,97 @@
 #include "sources/parquet/source.hpp"
 
-#include <arrow/type.h>
+#include <arrow/array.h>
+#include <arrow/builder.h>
+#include <parquet/metadata.h>
 
 #include <algorithm>
-#include <unordered_set>
 #include <utility>
 
+#include "core/status.hpp"
 #include "core/text.hpp"
-#include "headrace/error.hpp"
 #include "sources/parquet/plan.hpp"
+#include "sources/parquet/split.hpp"
+#include "sources/parquet/statistics.hpp"
 #include "table/types.hpp"
 
 namespace headrace::pq {
 namespace {
 
-class ParquetSource final : public Source {
+class ParquetSource final : public FileSource {
  public:
-  explicit ParquetSource(std::vector<Footer> footers) : footers_{std::move(footers)} {
-    for (auto const& footer : footers_) rows_ += footer.rows;
-    std::unordered_set<std::string_view> seen;
-    for (auto const& footer : footers_) {
-      if (!sets_schema(footer)) continue;
-      for (auto const& column : footer.columns) {
-        if (seen.insert(column.field->name()).second) names_.push_back(column.field->name());
-      }
-    }
-  }
-
-  [[nodiscard]] std::int64_t num_rows() const override { return rows_; }
-  [[nodiscard]] ColumnNames const& column_names() const override { return names_; }
-
-  [[nodiscard]] std::vector<std::string> files() const override {
-    std::vector<std::string> paths;
-    paths.reserve(footers_.size());
-    for (auto const& footer : footers_) paths.push_back(footer.stamp.path);
-    return paths;
-  }
-
-  [[nodiscard]] std::shared_ptr<arrow::Field> field(std::string const& name,
-                                                    Form form) const override {
-    auto* const merge = form == Form::matrix ? merge_for_matrix : merge_types;
-    TypePointer merged;
-    bool nullable = false;
-    for (auto const& footer : footers_) {
-      if (!sets_schema(footer)) continue;
-      auto const* column = footer.find(name);
-      nullable = nullable || column == nullptr || column->field->nullable();
-      if (column == nullptr) continue;
-      if (column->duplicated) {
-        throw DataError{text(footer.stamp.path, ": two columns are called ", in_quotes(name))};
-      }
-      auto const type = widen_offsets(column->field->type());
-      merged = merged ? merge(merged, type) : type;
-      if (!merged) throw_clash(name, footer);
-    }
-    if (!merged) throw_unknown_column(name, names_);
-    return arrow::field(name, merged, nullable);
+  ParquetSource(std::vector<Footer> footers, std::shared_ptr<arrow::RecordBatch> const& partitions)
+      : footers_{std::move(footers)} {
+    set_files(footers_, partitions);
   }
 
   [[nodiscard]] std::string locate(std::string const& column, std::int64_t row) const override {
     auto footer = footers_.begin();
     for (; row >= footer->rows; ++footer) row -= footer->rows;
-    return text(footer->stamp.path, ", column ", in_quotes(column), ", row ", row);
+    return text(footer->stamp.name, ", column ", in_quotes(column), ", row ", row);
   }
 
-  std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema, Form form,
-                                   Budget const& budget, Run& run) const override {
-    return plan_files(footers_, std::move(schema), form, budget, run);
+  [[nodiscard]] std::vector<std::int64_t> parts() const override {
+    std::vector<std::int64_t> parts;
+    for_parts([&](Footer const&, int, std::int64_t rows) { parts.push_back(rows); });
+    return parts;
+  }
+
+  [[nodiscard]] Bounds bounds(arrow::Field const& field) const override {
+    if (!is_flat(*field.type()) && !is_text(*field.type()) && !is_matrix_type(*field.type())) {
+      return {};
+    }
+    auto const least = unwrap(arrow::MakeBuilder(field.type()));
+    auto const greatest = unwrap(arrow::MakeBuilder(field.type()));
+    for_parts([&](Footer const& footer, int group, std::int64_t) {
+      auto const [low, high] = group_bounds(footer, group, field);
+      check(least->AppendScalar(*low));
+      check(greatest->AppendScalar(*high));
+    });
+    return {.least = unwrap(least->Finish()), .greatest = unwrap(greatest->Finish())};
+  }
+
+  std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema, Budget const& budget,
+                                   Run& run) const override {
+    if (std::ranges::any_of(footers_, [](auto& footer) { return footer.stamp.store != nullptr; })) {
+      run.expect_latency();
+    }
+    return plan_files(footers_, std::move(schema), budget, run);
   }
 
  private:
-  /// Writers guess the types of an empty file, so it counts only where all are empty.
-  [[nodiscard]] bool sets_schema(Footer const& footer) const {
-    return footer.rows > 0 || rows_ == 0;
-  }
-
-  [[noreturn]] void throw_clash(std::string const& name, Footer const& later) const {
-    auto const& type = later.find(name)->field->type();
-    // Types may clash only as a group; the first file then stands for the others.
-    Footer const* earlier = nullptr;
-    for (auto const* footer = footers_.data(); footer != &later; ++footer) {
-      auto const* column = sets_schema(*footer) ? footer->find(name) : nullptr;
-      if (column == nullptr) continue;
-      bool const clashes = !merge_types(widen_offsets(column->field->type()), widen_offsets(type));
-      if (clashes || earlier == nullptr) earlier = footer;
-      if (clashes) break;
+  template <class Visit>
+  void for_parts(Visit const& visit) const {
+    for (auto const& footer : footers_) {
+      for (int group = 0; group < footer.metadata->num_row_groups(); ++group) {
+        auto const step = part_rows(footer, group);
+        for (auto left = footer.metadata->RowGroup(group)->num_rows(); left > 0; left -= step) {
+          visit(footer, group, std::min(left, step));
+        }
+      }
     }
-    auto const& other = earlier != nullptr ? *earlier : later;
-    throw DataError{text("column ", in_quotes(name), " is ", *other.find(name)->field->type(),
-                         " in ", other.stamp.path, " but ", *type, " in ", later.stamp.path,
-                         ", which Headrace cannot merge; rewrite one, or leave the column out")};
   }
 
   std::vector<Footer> footers_;
-  ColumnNames names_;
-  std::int64_t rows_ = 0;
 };
 
 }  // namespace
 
-std::shared_ptr<Source const> open_files(std::vector<std::string> const& paths, Run& run) {
-  std::vector<Footer> footers(paths.size());
-  // Only the calling thread reports progress, so it comes back between rounds.
+std::shared_ptr<Source const> open_files(PartitionedFiles const& files, Run& run) {
+  auto const count = std::ssize(files.files);
+  std::vector<Footer> footers(count);
+  // Only the calling thread reports progress, so it comes back between rounds. Files are most
+  // often like the last of the round before.
   constexpr std::int64_t files_per_round = 256;
-  for (std::int64_t first = 0; first < std::ssize(paths); first += files_per_round) {
-    run.progress("Reading footers", first, std::ssize(paths));
-    run.pool().parallel_for(std::min(files_per_round, std::ssize(paths) - first),
-                            [&](auto i) { footers[first + i] = Footer::read(paths[first + i]); });
+  for (std::int64_t first = 0, end = 0; first < count; first = end) {
+    run.progress("Reading footers", first, count);
+    end = std::min(count, first + (first == 0 && count > run.pool().size() ? 1 : files_per_round));
+    run.pool().parallel_for(end - first, [&](auto i) {
+      footers[first + i] =
+          Footer::read(files.files[first + i], first > 0 ? &footers[first - 1] : nullptr);
+    });
   }
-  run.progress("Reading footers", std::ssize(paths), std::ssize(paths));
-  return std::make_shared<ParquetSource>(std::move(footers));
+  run.progress("Reading footers", count, count);
+  return std::make_shared<ParquetSource>(std::move(footers), files.values);
 }
 
 }  // namespace headrace::pq

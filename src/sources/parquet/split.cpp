@@ -1,5 +1,8 @@
 #include "sources/parquet/split.hpp"
 
+#include <arrow/type.h>
+#include <parquet/metadata.h>
+
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -43,13 +46,16 @@ PageMap map_pages(FragmentPlan const& plan, Extent const& extent, File const& fi
   return map;
 }
 
-std::int64_t parts_wanted(FragmentPlan const& whole, std::int64_t most_bytes) {
+std::int64_t parts_wanted(FragmentPlan const& whole, Budget const& budget) {
   // One thread reads a column of a fragment.
   constexpr std::int64_t longest_chunk = 32 << 20;
-  if (std::ranges::any_of(whole.chunks, &ChunkPlan::by_arrow)) return 1;
-  auto parts = ceil_div(whole.summary().working_bytes, most_bytes);
-  for (auto const& extent : whole.extents) parts = std::max(parts, extent.size / longest_chunk * 2);
-  return parts;
+  auto const parts = std::max(ceil_div(whole.summary().working_bytes, budget.fragment),
+                              1 + (whole.rows - 1) / budget.fragment_rows);
+  // Finding an object's pages takes a request for each.
+  if (whole.footer->stamp.store) return parts;
+  std::int64_t longest = 0;
+  for (auto const& extent : whole.extents) longest = std::max(longest, extent.size);
+  return std::max(parts, longest / longest_chunk * 2);
 }
 
 /// A page that crosses a cut is read for both sides, and so is a dictionary. Parts are made long
@@ -96,12 +102,14 @@ void add_column(FragmentPlan& part, RowRange rows, int column, PageMap const& ma
 
 }  // namespace
 
-std::vector<FragmentPlan> split_row_group(FragmentPlan whole, std::int64_t most_bytes,
+std::vector<FragmentPlan> split_row_group(FragmentPlan whole, Budget const& budget,
                                           ThreadPool& pool) {
   std::vector<FragmentPlan> parts;
   if (whole.rows == 0) return parts;
-  auto const wanted = parts_wanted(whole, most_bytes);
-  if (wanted <= 1) {
+  auto const wanted = parts_wanted(whole, budget);
+  auto const longest = budget.by_parts ? part_rows(*whole.footer, whole.row_group) : whole.rows;
+  if ((wanted <= 1 && longest >= whole.rows) ||
+      std::ranges::any_of(whole.chunks, &ChunkPlan::is_whole)) {
     parts.push_back(std::move(whole));
     return parts;
   }
@@ -112,16 +120,30 @@ std::vector<FragmentPlan> split_row_group(FragmentPlan whole, std::int64_t most_
                     [&](std::int64_t i) { maps[i] = map_pages(whole, whole.extents[i], file); });
   auto const step = std::max({ceil_div(whole.rows, wanted), fewest_rows_per_part(maps, whole.rows),
                               std::int64_t{tile_rows}});
-  for (std::int64_t begin = 0; begin < whole.rows; begin += step) {
-    RowRange const rows{.begin = begin, .end = std::min(whole.rows, begin + step)};
+  for (RowRange rows; rows.end < whole.rows;) {
+    rows = {.begin = rows.end,
+            .end = std::min({whole.rows, rows.end + step, round_up(rows.end + 1, longest)})};
     auto& part = parts.emplace_back(whole);
     part.rows = rows.size();
     part.extents.clear();
+    for (auto& chunk : part.chunks)
+      chunk.decoded_bytes = chunk.decoded_bytes / whole.rows * part.rows;
     for (std::size_t i = 0; i < maps.size(); ++i) {
       add_column(part, rows, whole.extents[i].column, maps[i]);
     }
   }
   return parts;
+}
+
+std::int64_t part_rows(Footer const& footer, int row_group) {
+  constexpr std::int64_t usual_rows = 1 << 20;
+  auto const rows = footer.metadata->RowGroup(row_group)->num_rows();
+  if (rows <= 2 * usual_rows || footer.stamp.store) return rows;
+  arrow::FieldVector fields;
+  for (auto const& column : footer.columns->all()) fields.push_back(column.field);
+  arrow::Schema const all{fields};
+  auto const plan = plan_row_group(footer, row_group, all, {});
+  return std::ranges::any_of(plan.chunks, &ChunkPlan::is_whole) ? rows : usual_rows;
 }
 
 }  // namespace headrace::pq

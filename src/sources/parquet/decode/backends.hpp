@@ -33,15 +33,4 @@ void write_columns_async(FragmentView const& fragment, ColumnTarget* targets,
 
 }  // namespace gpu
 
-/// The tiles that hold these rows.
-HEADRACE_HD RowRange tiles_of(RowRange rows) {
-  return {.begin = rows.begin / tile_rows, .end = ceil_div<std::int64_t>(rows.end, tile_rows)};
-}
-
-/// Those of the rows that are in this tile.
-HEADRACE_HD RowRange within_tile(RowRange rows, std::int64_t tile) {
-  return {.begin = greater(rows.begin, tile * tile_rows),
-          .end = lesser(rows.end, (tile + 1) * tile_rows)};
-}
-
 }  // namespace headrace::pq

@@ -5,12 +5,10 @@
 #include <cstdint>
 
 #include "core/team.hpp"
+#include "table/scalar.hpp"
+#include "table/tiles.hpp"
 
 namespace headrace::pq {
-
-/// Decoding can start at any multiple of this many rows.
-inline constexpr int tile_rows = 256;
-inline constexpr int tile_words = tile_rows / 32;
 
 /// Parquet's physical type together with the meaning of its bits.
 enum class ValueKind : std::uint8_t {
@@ -30,6 +28,7 @@ enum class ValueKind : std::uint8_t {
   time32,
   time64,
   int96,
+  text,  ///< Any bytes, each value after its 32-bit length.
 };
 
 HEADRACE_HD constexpr int stored_bits(ValueKind kind) {
@@ -50,21 +49,32 @@ HEADRACE_HD constexpr int stored_bits(ValueKind kind) {
   }
 }
 
-/// Takes a time from its file's unit to the result's. Only floating results are divided.
-struct TimeScale {
-  std::int64_t multiplier = 1;
-  std::int64_t divisor = 1;
-};
+/// Whether deltas and byte streams can be of this kind.
+HEADRACE_HD constexpr bool is_expandable(ValueKind kind) {
+  return kind > ValueKind::boolean && kind < ValueKind::int96;
+}
+
+/// What a value takes in a page's expansion.
+HEADRACE_HD constexpr int expansion_bytes(ValueKind kind) {
+  return kind == ValueKind::text ? 8 : stored_bits(kind) / 8;
+}
 
 enum class Codec : std::uint8_t { none, snappy, lz4, zstd };
 enum class Levels : std::uint8_t { none, runs_after_length, runs, bit_packed };
-enum class Values : std::uint8_t { plain, indices, boolean_runs, dictionary };
+enum class Values : std::uint8_t { plain, indices, boolean_runs, dictionary, deltas, byte_streams };
+
+HEADRACE_HD constexpr bool is_runs(Values values) {
+  return values == Values::indices || values == Values::boolean_runs;
+}
 
 /// A data page, or a dictionary page, which has no rows.
 struct Page {
   std::uint8_t const* stored = nullptr;  ///< As in the file.
   std::uint8_t* data = nullptr;          ///< Decompressed: levels, then values.
-  std::int64_t first_row = 0;            ///< In the fragment, so negative if it starts before.
+  /// Room for deltas and byte streams as plain values, or for the address of each text's length.
+  std::uint8_t* expansion = nullptr;
+  std::int64_t first_entry = 0;  ///< The number of its first text among its chunk's.
+  std::int64_t first_row = 0;    ///< In the fragment, so negative if it starts before.
   std::uint32_t stored_size = 0;
   std::uint32_t size = 0;
   std::uint32_t level_bytes = 0;       ///< Of a V2 page, whose levels are never compressed.

@@ -31,7 +31,7 @@ HEADRACE_HD bool open_levels(Page& page, RunReader& levels) {
 
 /// Moves `values_offset` past what stands before the runs. A page of nulls may lack that.
 HEADRACE_HD bool open_values(Page& page) {
-  if (page.values == Values::plain || page.values_offset == page.size) return true;
+  if (!is_runs(page.values) || page.values_offset == page.size) return true;
   if (page.values == Values::indices) {
     page.bit_width = page.data[page.values_offset++];
     return page.bit_width <= 32;
@@ -88,7 +88,7 @@ HEADRACE_HD void index_page(FragmentView const& fragment, int page_number) {
       valid = read_levels(levels, valid, inside ? chunk.validity : nullptr, row);
       if (valid < 0) return fragment.report(page, Damage::levels);
     }
-    if (page.values != Values::plain && !values.skip(valid)) {
+    if (is_runs(page.values) && !values.skip(valid)) {
       return fragment.report(page, Damage::values);
     }
     position += valid;

@@ -1,7 +1,7 @@
 #include "sources/parquet/codec/crc32.hpp"
 #include "sources/parquet/codec/decompress.hpp"
 #include "sources/parquet/decode/backends.hpp"
-#include "sources/parquet/decode/page_index.hpp"
+#include "sources/parquet/decode/expand.hpp"
 
 namespace headrace::pq::gpu {
 namespace {
@@ -40,7 +40,7 @@ __global__ void __launch_bounds__(Warp::size()) prepare_kernel(FragmentView frag
     if (!restore<WithZstd>(page)) return fragment.report(page, Damage::compression);
   }
   Warp::sync();
-  if (Warp::rank() == 0) index_page(fragment, blockIdx.x);
+  index_and_expand<Warp>(fragment, blockIdx.x);
 }
 
 }  // namespace

@@ -45,6 +45,20 @@ HEADRACE_HD std::uint32_t index_in(Out slot) {
   return static_cast<std::uint32_t>(same_bits<IndexSlot<Out>>(slot));
 }
 
+/// Text is decoded to the number of its entry. Indices are in `out` already.
+template <class Team>
+HEADRACE_HD void read_entry_numbers(FragmentView const& fragment, Checkpoint const& from, int count,
+                                    std::int64_t* out) {
+  Page const& page = fragment.pages[from.page];
+  for (int i = Team::rank(); i < count; i += Team::size()) {
+    if (page.values == Values::plain) {
+      out[i] = page.first_entry + from.position + i;
+    } else if (out[i] >= fragment.chunks[page.column].dictionary_size) {
+      fragment.report(page, Damage::index);
+    }
+  }
+}
+
 /// Reads `count` values that are not null, from one page.
 template <class Team, class Out>
 HEADRACE_HD void read_page_values(FragmentView const& fragment, Chunk const& chunk,
@@ -58,6 +72,10 @@ HEADRACE_HD void read_page_values(FragmentView const& fragment, Chunk const& chu
   }
   if (encoding == Values::indices && chunk.dictionary_size == 0) {
     return fragment.report(page, Damage::index);
+  }
+
+  if constexpr (std::is_integral_v<Out>) {
+    if (chunk.kind == ValueKind::text) return read_entry_numbers<Team>(fragment, from, count, out);
   }
 
   bool overflow = false;
@@ -106,20 +124,17 @@ HEADRACE_HD void spread_nulls(std::uint32_t const* validity, int valid, Out* out
   Team::sync();
 }
 
-HEADRACE_HD int rows_in_tile(FragmentView const& fragment, std::int64_t tile) {
-  return static_cast<int>(lesser<std::int64_t>(tile_rows, fragment.rows - tile * tile_rows));
-}
-
 /// Null for a required column and for an absent one.
 HEADRACE_HD std::uint32_t const* tile_validity(Chunk const& chunk, std::int64_t tile) {
   return chunk.validity == nullptr ? nullptr : chunk.validity + tile * tile_words;
 }
 
-/// `out` has room for a whole tile. Returns how many of its rows are not null.
+/// `out` has room for a whole tile.
 template <class Team, class Out>
-HEADRACE_HD int decode_tile(FragmentView const& fragment, int column, std::int64_t tile, Out* out) {
+HEADRACE_HD void decode_tile(FragmentView const& fragment, int column, std::int64_t tile,
+                             Out* out) {
   Chunk const& chunk = fragment.chunks[column];
-  auto const rows = rows_in_tile(fragment, tile);
+  auto const rows = rows_in_tile(fragment.rows, tile);
   auto const* validity = tile_validity(chunk, tile);
   auto from = chunk.kind == ValueKind::absent ? Checkpoint{} : chunk.checkpoints[tile];
   int valid = chunk.kind == ValueKind::absent ? 0 : rows;
@@ -136,7 +151,20 @@ HEADRACE_HD int decode_tile(FragmentView const& fragment, int column, std::int64
   }
   Team::sync();
   if (valid < rows) spread_nulls<Team>(validity, valid, out);
-  return valid;
 }
+
+struct PageDecoder : FragmentView {
+  template <class Team, class Out>
+  HEADRACE_HD void decode(int column, std::int64_t tile, Out* out) const {
+    decode_tile<Team>(*this, column, tile, out);
+  }
+
+  [[nodiscard]] HEADRACE_HD std::uint32_t valid_bits(int column, std::int64_t row,
+                                                     int count) const {
+    Chunk const& chunk = chunks[column];
+    if (chunk.kind == ValueKind::absent) return 0;
+    return chunk.validity == nullptr ? low_mask(count) : chunk.validity[row / 32];
+  }
+};
 
 }  // namespace headrace::pq

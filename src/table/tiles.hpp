@@ -1,13 +1,36 @@
 #pragma once
 
-// Decodes one tile into its place in a table's column.
+// Results are written in tiles: a few rows of one column, which pass through shared memory or the
+// CPU's first cache. A Decoder, which lies in the device's memory, supplies them:
+//
+//   rows, columns
+//   decode<Team>(column, tile, out)     fills `out`, with NaN or 0 for a null
+//   valid_bits(column, row, count)      for up to 32 rows from a multiple of 32
 
 #include <cstdint>
 
-#include "sources/parquet/decode/tile.hpp"
+#include "core/bits.hpp"
 #include "table/targets.hpp"
 
-namespace headrace::pq {
+namespace headrace {
+
+inline constexpr int tile_rows = 256;
+inline constexpr int tile_words = tile_rows / 32;
+
+/// The tiles that hold these rows.
+HEADRACE_HD RowRange tiles_of(RowRange rows) {
+  return {.begin = rows.begin / tile_rows, .end = ceil_div<std::int64_t>(rows.end, tile_rows)};
+}
+
+/// Those of the rows that are in this tile.
+HEADRACE_HD RowRange within_tile(RowRange rows, std::int64_t tile) {
+  return {.begin = greater(rows.begin, tile * tile_rows),
+          .end = lesser(rows.end, (tile + 1) * tile_rows)};
+}
+
+HEADRACE_HD int rows_in_tile(std::int64_t rows, std::int64_t tile) {
+  return static_cast<int>(lesser<std::int64_t>(tile_rows, rows - tile * tile_rows));
+}
 
 /// Room for a tile of any type.
 union TileRoom {
@@ -57,31 +80,33 @@ HEADRACE_HD void store_integers(std::int64_t const* tile, int rows, ColumnTarget
   }
 }
 
-/// The fragment's first row is `first_row` of the table.
-template <class Team>
-HEADRACE_HD void write_column_tile(FragmentView const& fragment, int column, std::int64_t tile,
+/// The decoder's first row is `first_row` of the table.
+template <class Team, class Decoder>
+HEADRACE_HD void write_column_tile(Decoder const& decoder, int column, std::int64_t tile,
                                    ColumnTarget& target, std::int64_t first_row, TileRoom& room) {
   if (target.layout == Layout::none) return;
-  auto const rows = rows_in_tile(fragment, tile);
+  auto const rows = rows_in_tile(decoder.rows, tile);
   auto const row = first_row + tile * tile_rows;
-  int valid = 0;
   if (target.layout == Layout::float32) {
-    valid = decode_tile<Team>(fragment, column, tile, room.floats);
+    decoder.template decode<Team>(column, tile, room.floats);
     store_tile<Team, float>(room.floats, rows, target.values, row);
   } else if (target.layout == Layout::float64) {
-    valid = decode_tile<Team>(fragment, column, tile, room.doubles);
+    decoder.template decode<Team>(column, tile, room.doubles);
     store_tile<Team, double>(room.doubles, rows, target.values, row);
   } else {
-    valid = decode_tile<Team>(fragment, column, tile, room.integers);
+    decoder.template decode<Team>(column, tile, room.integers);
     store_integers<Team>(room.integers, rows, target, row);
   }
 
-  if (valid < rows && Team::rank() == 0) atomic_add(target.null_count, rows - valid);
-  if (target.validity == nullptr || valid == 0) return;
-  auto const* validity = tile_validity(fragment.chunks[column], tile);
+  if (target.validity == nullptr) return;
+  std::uint64_t nulls = 0;
   store_bits<Team>(rows, target.validity, row, [&](int first, int count) {
-    return validity == nullptr ? low_mask(count) : validity[first / 32];
+    auto const bits = decoder.valid_bits(column, tile * tile_rows + first, count);
+    nulls += count - count_ones(bits);
+    return bits;
   });
+  nulls = Team::running_sum(nulls);
+  if (nulls > 0 && Team::rank() == Team::size() - 1) atomic_add(target.null_count, nulls);
 }
 
-}  // namespace headrace::pq
+}  // namespace headrace

@@ -1,0 +1,232 @@
+#include "headrace/batches.hpp"
+
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "batches/schedule.hpp"
+#include "batches/window.hpp"
+#include "core/text.hpp"
+#include "headrace/error.hpp"
+
+namespace headrace {
+namespace {
+
+std::vector<OutputLayout> lay_out(std::vector<BatchOutput> outputs) {
+  if (outputs.empty()) throw UsageError{"batches need something to give"};
+  std::vector<OutputLayout> layouts;
+  auto const rows = outputs.front().data.num_rows();
+  for (auto& output : outputs) {
+    if (output.data.num_rows() != rows) {
+      throw UsageError{text("the data has ", rows, " rows, but ", output.data.num_rows(),
+                            " are given to go with them")};
+    }
+    layouts.emplace_back(std::move(output));
+  }
+  return layouts;
+}
+
+/// Text takes what it does in its source. The device and the limits must not change this.
+std::int64_t measure_row(OutputLayout const& layout, Options const& options) {
+  auto const& source = layout.output.data.source();
+  auto const is_fixed = [](auto const& field) {
+    return arrow::is_fixed_width(field->type()->id());
+  };
+  if (layout.output.shape != BatchOutput::Shape::table ||
+      std::ranges::all_of(layout.schema->fields(), is_fixed)) {
+    return layout.row_bytes;
+  }
+  Options plain;
+  plain.threads = options.threads;
+  Run run{plain};
+  auto const plan = source.plan(layout.schema, run.budget(0), run);
+  std::int64_t bytes = 0;
+  for (auto const& fragment : plan->fragments()) bytes += fragment.piece_bytes;
+  return std::max(layout.row_bytes, bytes / std::max<std::int64_t>(source.num_rows(), 1));
+}
+
+std::int64_t rows_in(std::int64_t bytes, std::int64_t row_bytes) {
+  return std::bit_floor<std::uint64_t>(std::max<std::int64_t>(bytes / row_bytes, 1));
+}
+
+}  // namespace
+
+class Batches::Epoch {
+ public:
+  Epoch(std::vector<BatchOutput> outputs, BatchSpec const& spec, Options options)
+      : layouts_{lay_out(std::move(outputs))},
+        options_{std::move(options)},
+        row_bytes_{measure_row(layouts_.front(), options_)},
+        draw_rows_{rows_in(options_.device.is_cuda() ? 256 << 20 : 16 << 20, row_bytes_)},
+        schedule_{layouts_.front().output.data.source().parts(), spec, window_rows(spec)},
+        draw_steps_{std::clamp<std::int64_t>(draw_rows_ / spec.batch_size, 1, 256)},
+        step_{spec.first_step} {
+    if (step_ < 0) throw UsageError{text("there is no step ", step_)};
+  }
+
+  Epoch(Epoch const&) = delete;
+  Epoch& operator=(Epoch const&) = delete;
+  ~Epoch() { close(); }
+
+  [[nodiscard]] Schedule const& schedule() const { return schedule_; }
+
+  std::optional<Step> next() {
+    if (closed_ || step_ >= schedule_.steps()) {
+      close();
+      return std::nullopt;
+    }
+    if (!producer_.joinable()) producer_ = std::thread{[this, first = step_] { produce(first); }};
+    if (at_hand_.empty()) wait_for_steps();
+    auto step = std::move(at_hand_.front());
+    at_hand_.pop_front();
+    ++step_;
+    return step;
+  }
+
+  void close() {
+    {
+      std::scoped_lock const lock{mutex_};
+      closed_ = true;
+    }
+    changed_.notify_all();
+    if (producer_.joinable()) producer_.join();
+    ready_.clear();
+    at_hand_.clear();
+  }
+
+ private:
+  struct Closed : std::exception {};
+
+  [[nodiscard]] std::int64_t window_rows(BatchSpec const& spec) const {
+    if (!spec.shuffle) return draw_rows_;
+    return spec.window.value_or(
+        std::min<std::int64_t>(rows_in(std::int64_t{4} << 30, row_bytes_), 1 << 22));
+  }
+
+  void wait_for_steps() {
+    std::unique_lock lock{mutex_};
+    auto const has_news = [this] { return !ready_.empty() || failure_; };
+    while (!changed_.wait_for(lock, std::chrono::milliseconds{50}, has_news)) {
+      lock.unlock();
+      if (options_.on_progress) options_.on_progress("Batches", step_, schedule_.steps());
+      lock.lock();
+    }
+    if (ready_.empty()) std::rethrow_exception(failure_);
+    std::ranges::move(ready_.front(), std::back_inserter(at_hand_));
+    ready_.pop_front();
+    if (options_.report != nullptr) *options_.report = report_;
+    changed_.notify_all();
+  }
+
+  void produce(std::int64_t first_step) noexcept {
+    try {
+      // The caller's callback and report are for its own thread.
+      Run run{{.device = options_.device,
+               .threads = options_.threads,
+               .device_limit = options_.device_limit,
+               .fragment_bytes = options_.fragment_bytes,
+               .batch_bytes = {},
+               .on_progress = {}}};
+      auto windows = open_windows(first_step, run);
+      for (auto step = first_step; step < schedule_.steps(); step = schedule_.window_of(step).end) {
+        serve_window(windows, step, run);
+      }
+    } catch (...) {
+      std::scoped_lock const lock{mutex_};
+      failure_ = std::current_exception();
+      changed_.notify_all();
+    }
+  }
+
+  std::deque<Window> open_windows(std::int64_t first_step, Run& run) const {
+    auto const places = schedule_.places_of_window(schedule_.window_of(first_step));
+    auto const ranges = schedule_.rows_from(places.begin);
+    auto budget = run.budget(places.size() * row_bytes_);
+    budget.by_parts = true;
+    auto const draw_rows =
+        std::min(draw_steps_ * schedule_.places_of_step(first_step).size(), places.size());
+    auto const pulse = [this](std::int64_t) {
+      if (closed_) throw Closed{};
+    };
+    std::deque<Window> windows;
+    for (auto const& layout : layouts_) {
+      windows.emplace_back(layout, ranges, draw_rows, budget, pulse, run);
+    }
+    return windows;
+  }
+
+  void serve_window(std::deque<Window>& windows, std::int64_t step, Run& run) {
+    auto const steps = schedule_.window_of(step);
+    auto const places = schedule_.places_of_window(steps);
+    for (auto& window : windows) window.refill(places.size());
+    while (step < steps.end) {
+      auto const first = schedule_.places_of_step(step).begin - places.begin;
+      RowRange drawn{.begin = first, .end = first};
+      std::vector<std::int64_t> sizes;
+      for (auto const end = std::min(steps.end, step + draw_steps_); step < end; ++step) {
+        drawn.end += sizes.emplace_back(schedule_.places_of_step(step).size());
+      }
+      auto const chosen = list_rows(schedule_.order_in(steps), drawn, run.for_scratch());
+      std::vector<Step> made(sizes.size());
+      for (auto& window : windows) window.draw(Rows::in(chosen), sizes, made);
+      hand_over(std::move(made), run);
+    }
+  }
+
+  void hand_over(std::vector<Step> steps, Run& run) {
+    constexpr std::size_t most_ready = 2;
+    Run::Timer const timer{run, "wait for the consumer"};
+    std::unique_lock lock{mutex_};
+    changed_.wait(lock, [this] { return closed_ || ready_.size() < most_ready; });
+    if (closed_) throw Closed{};
+    ready_.push_back(std::move(steps));
+    report_ = run.report();
+    report_.peak_bytes = run.allocator().peak_bytes();
+    changed_.notify_all();
+  }
+
+  std::vector<OutputLayout> layouts_;
+  Options options_;
+  std::int64_t row_bytes_;
+  std::int64_t draw_rows_;
+  Schedule schedule_;
+  std::int64_t draw_steps_;
+
+  // The consumer's.
+  std::int64_t step_;
+  std::deque<Step> at_hand_;
+  std::thread producer_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<bool> closed_ = false;
+  std::deque<std::vector<Step>> ready_;
+  Report report_;
+  std::exception_ptr failure_;
+};
+
+Batches::Batches(std::vector<BatchOutput> outputs, BatchSpec const& spec, Options const& options)
+    : epoch_{std::make_unique<Epoch>(std::move(outputs), spec, options)} {}
+
+Batches::Batches(Batches&&) noexcept = default;
+Batches& Batches::operator=(Batches&&) noexcept = default;
+Batches::~Batches() = default;
+
+std::int64_t Batches::steps() const { return epoch_->schedule().steps(); }
+
+std::uint64_t Batches::fingerprint() const { return epoch_->schedule().fingerprint(); }
+
+std::optional<Step> Batches::next() { return epoch_->next(); }
+
+void Batches::close() { epoch_->close(); }
+
+}  // namespace headrace

@@ -1,0 +1,71 @@
+#include "io/object_store.hpp"
+
+#include <arrow/filesystem/filesystem.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/status.hpp"
+#include "core/text.hpp"
+#include "io/side_files.hpp"
+
+namespace headrace {
+namespace {
+
+using arrow::fs::FileType;
+
+bool is_wanted(std::string const& path, std::string const& folder, std::string const& pattern) {
+  if (!pattern.empty() &&
+      fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME | FNM_LEADING_DIR) != 0) {
+    return false;
+  }
+  std::filesystem::path const below{path.substr(folder.size() + 1)};
+  return is_side_file(pattern) || std::ranges::none_of(below, is_side_file);
+}
+
+}  // namespace
+
+Location locate_object(std::string const& uri) {
+  auto const scheme = uri.substr(0, uri.find("://") + 3);
+  if (scheme != "s3://" && scheme != "gs://" && scheme != "gcs://") {
+    throw UsageError{text(scheme, " cannot be read; give a local path, s3:// or gs://")};
+  }
+  auto const options_at = std::min(
+      uri.find('=', uri.rfind('?')) == std::string::npos ? std::string::npos : uri.rfind('?'),
+      uri.size());
+  auto const key_at = std::min(uri.find('/', scheme.size()), options_at);
+  auto const authority = uri.substr(scheme.size(), key_at - scheme.size());
+  auto path = authority.substr(authority.rfind('@') + 1) + uri.substr(key_at, options_at - key_at);
+  while (path.ends_with('/')) path.pop_back();
+  auto store = arrow::fs::FileSystemFromUri(scheme + authority + uri.substr(options_at));
+  // Arrow's complaint about a URI quotes it, with any secret.
+  if (authority.find(':') != std::string::npos &&
+      store.status().message().find(authority) != std::string::npos) {
+    throw UsageError{text(scheme, "…: the URI is malformed; keys in it must be percent-encoded")};
+  }
+  return {.name = scheme + path, .path = path, .store = unwrap(std::move(store), scheme + path)};
+}
+
+std::vector<Location> list_objects(Location const& location) {
+  auto const type = unwrap(location.store->GetFileInfo(location.path), location.name).type();
+  if (type == FileType::File) return {location};
+  arrow::fs::FileSelector selector;
+  selector.base_dir = location.path;
+  selector.recursive = selector.allow_not_found = true;
+  std::string pattern;
+  if (auto const wildcard = location.path.find_first_of("*?[");
+      type != FileType::Directory && wildcard != std::string::npos) {
+    pattern = location.path;
+    selector.base_dir.resize(std::min(pattern.rfind('/', wildcard), wildcard));
+  }
+  auto const scheme = location.name.substr(0, location.name.size() - location.path.size());
+  std::vector<Location> objects;
+  for (auto const& info : unwrap(location.store->GetFileInfo(selector), location.name)) {
+    if (!info.IsFile() || !is_wanted(info.path(), selector.base_dir, pattern)) continue;
+    objects.push_back({.name = scheme + info.path(), .path = info.path(), .store = location.store});
+  }
+  return objects;
+}
+
+}  // namespace headrace

@@ -1,0 +1,91 @@
+#include "xgboost/queries.hpp"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "headrace/error.hpp"
+#include "headrace/scan.hpp"
+#include "pipeline/matrix_batches.hpp"
+
+namespace headrace::xgboost {
+namespace {
+
+Dataset scan_rows(Buffer const& values, std::int64_t rows, ColumnNames const& names) {
+  std::vector<FrameColumn> columns;
+  for (auto const& name : names) {
+    StridedValues const column{.first = values.slice(std::ssize(columns) * 4, 0).memory,
+                               .stride = std::ssize(names) * 4,
+                               .type = arrow::float32()};
+    columns.push_back({.name = name, .values = column});
+  }
+  return scan_frame(std::move(columns), rows);
+}
+
+}  // namespace
+
+Queries::Queries(DataColumn const& column, Options const& options)
+    : groups_{Groups::by(column.data, column.name, options)} {
+  if (groups_.first_null_row >= 0) {
+    throw DataError{text(column.locate(groups_.first_null_row),
+                         ": the group is null; fix such rows, or leave them out with a filter")};
+  }
+  if (std::ranges::is_sorted(groups_.of_row)) return;
+  auto next = sizes();
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+  places_.reserve(groups_.of_row.size());
+  for (auto const group : groups_.of_row) places_.push_back(next[group]++);
+}
+
+std::vector<std::uint32_t> Queries::sizes() const {
+  return {groups_.sizes.begin(), groups_.sizes.end()};
+}
+
+std::vector<float> Queries::weigh(Tensor const& weights, DataColumn const& column) const {
+  auto const host = weights.to_host();
+  auto const* values = static_cast<float const*>(host.data.get());
+  std::vector<float> of_query;
+  for (std::int64_t row = 0; row < std::ssize(groups_.of_row); ++row) {
+    auto const query = groups_.of_row[row];
+    if (query == std::ssize(of_query)) of_query.push_back(values[row]);
+    if (of_query[query] == values[row]) continue;
+    throw DataError{text(column.locate(row), ": the weight is ", values[row], ", but ",
+                         of_query[query], " earlier in its query; a query has one weight")};
+  }
+  return of_query;
+}
+
+Tensor Queries::reorder(Tensor const& values, Options const& options) const {
+  auto const host = values.to_host();
+  auto const moved = Allocator{Device{}}.result(host.bytes());
+  for (std::size_t row = 0; row < places_.size(); ++row) {
+    moved.data<float>()[places_[row]] = static_cast<float const*>(host.data.get())[row];
+  }
+  auto quiet = options;
+  quiet.report = nullptr;
+  return scan_rows(moved, std::ssize(places_), {"value"}).to_matrix({"value"}, float32, quiet);
+}
+
+Dataset Queries::reorder(Dataset const& data, MatrixLayout const& layout,
+                         Options const& options) const {
+  Run run{on_host(options)};
+  Run::Timer const timer{run, "group queries"};
+  auto const width = layout.width();
+  auto const moved = run.allocator().result(checked_bytes(data.num_rows(), width * 4));
+  MatrixBatches batches{data, layout, 0, false, run};
+  batches.begin_pass("Grouping queries", Order::by_row);
+  while (auto const batch = batches.next()) {
+    constexpr std::int64_t part = 1 << 12;
+    run.pool().parallel_for(ceil_div(batch->rows, part), [&, rows = *batch](std::int64_t i) {
+      for (auto row = i * part; row < std::min(rows.rows, (i + 1) * part); ++row) {
+        std::copy_n(rows.values + row * width, width,
+                    moved.data<float>() + places_[rows.first_row + row] * width);
+      }
+    });
+  }
+  return scan_rows(moved, data.num_rows(), layout.names());
+}
+
+}  // namespace headrace::xgboost
