@@ -94,7 +94,7 @@ class Dataset:
     def split(
         self, fraction: float, by: str | None = None, seed: int = 0
     ) -> tuple["Dataset", "Dataset"]:
-        """The rest, and a random `fraction` of the rows. Rows with one value of `by` stay together."""
+        """The rest, and a random `fraction` of the rows. Rows alike in `by` stay together."""
         with running() as run:
             options = run.options("cpu")
             split = self.native.split(fraction, by, as_integer(seed, "the seed"), options)

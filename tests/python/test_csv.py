@@ -152,7 +152,7 @@ def test_a_dirty_number_is_never_taken_for_a_category(save):
 
 def test_dates_in_another_order_need_their_format(save):
     path = save("day,y\n01/02/2024,0\n03/02/2024,1\n")
-    with pytest.raises(hr.DataError, match='line 2, column "day": "01/02/2024".*date_format'):
+    with pytest.raises(hr.DataError, match=r'line 2, column "day": "01/02/2024".*date_format'):
         hr.xgboost.dmatrix(path, "y", device="cpu")
     assert read(path, date_format="%d/%m/%Y")["day"][1] == datetime.date(2024, 2, 3)
 

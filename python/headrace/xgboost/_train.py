@@ -44,7 +44,7 @@ def train(
     """Trains as `xgboost.train` does, from a Dataset, what `scan` takes, or a ready matrix.
 
     The arguments from `label` to `feature_names` are those of `dmatrix`, and hold for `evals` too.
-    Where labels are separate objects, a validation set is `(data, label)` or `(data, label, group)`.
+    With separate labels, a validation set is `(data, label)` or `(data, label, group)`.
     With `early_stopping_rounds` the model ends at its best round, so that it predicts the same
     here and in plain XGBoost. Parameters of older XGBoost versions are read as today's, with a
     warning that says how.
