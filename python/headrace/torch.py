@@ -9,6 +9,7 @@ import torch
 import torch.distributed
 from numpy.typing import DTypeLike
 from torch.utils.data import IterableDataset, get_worker_info
+from torch.utils.dlpack import from_dlpack
 
 from headrace import _native
 from headrace._arguments import Names, as_integer, float_bytes
@@ -72,7 +73,7 @@ class Loader(IterableDataset[Any]):
         self._device = device
         # Shared, because a DataLoader's workers get a new copy of this object for each epoch.
         self._next_epochs = torch.zeros(_MOST_WORKERS, dtype=torch.int64, device="cpu")
-        self._next_epochs.share_memory_()
+        self._next_epochs.untyped_storage().share_memory_()
         self._resume: Mapping[str, Any] | None = None
         self._running: Batches[Any] | None = None
         len(self)  # Checks the options.
@@ -135,7 +136,7 @@ class Loader(IterableDataset[Any]):
 
 
 def _as_tensors(step: Step) -> Any:
-    x, *labels = (torch.from_dlpack(Tensor(tensor)) for tensor in step)
+    x, *labels = (from_dlpack(Tensor(tensor)) for tensor in step)
     if not labels:
         return x
     (y,) = labels

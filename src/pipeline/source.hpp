@@ -53,13 +53,17 @@ class Plan {
                                            std::int64_t store = 0) const {
     std::int64_t all = 0;
     std::int64_t kept = 0;
-    std::int64_t largest = 0;
-    for (auto const& fragment : fragments()) {
-      all += fragment.working_bytes;
-      kept += fragment.piece_bytes;
-      largest = std::max(largest, fragment.working_bytes);
+    std::int64_t in_flight = 0;
+    std::int64_t most_in_flight = 0;
+    auto const& list = fragments();
+    for (std::int64_t i = 0; i < std::ssize(list); ++i) {
+      all += list[i].working_bytes;
+      kept += list[i].piece_bytes;
+      window = std::max(window, list[i].working_bytes);
+      in_flight += list[i].working_bytes - (i >= flights ? list[i - flights].working_bytes : 0);
+      most_in_flight = std::max(most_in_flight, in_flight);
     }
-    return std::min(all, std::clamp(window, largest, largest * flights) + std::min(kept, store));
+    return std::min(all, std::min(window, most_in_flight) + std::min(kept, store));
   }
 };
 

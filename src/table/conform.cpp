@@ -87,7 +87,7 @@ std::shared_ptr<arrow::LargeListArray> to_large_list(Array array) {
 
 Array to_list(Array const& array, TypePointer const& type) {
   auto const lists = to_large_list(array);
-  auto data = lists->data()->Copy();
+  auto const data = lists->data()->Copy();
   data->type = type;
   data->child_data = {conform(lists->values(), type->field(0)->type())->data()};
   return arrow::MakeArray(data);

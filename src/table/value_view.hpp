@@ -2,6 +2,7 @@
 
 // Flat values that lie in memory as Arrow, NumPy or a tensor keeps them.
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -175,9 +176,9 @@ HEADRACE_HD bool is_valid(ValueView const& view, std::int64_t row) {
     case Scalar::float16:
       return (load_as<std::uint16_t>(at) & 0x7FFFU) <= 0x7C00U;
     case Scalar::float32:
-      return load_as<float>(at) == load_as<float>(at);
+      return !std::isnan(load_as<float>(at));
     case Scalar::float64:
-      return load_as<double>(at) == load_as<double>(at);
+      return !std::isnan(load_as<double>(at));
     case Scalar::time64:
       return load_as<std::int64_t>(at) != std::numeric_limits<std::int64_t>::min();
     default:

@@ -44,7 +44,7 @@ struct Iterator {
       columns += names.empty() ? values : text("[", names, ",", values, "]");
       types.push_back(names.empty() ? "q" : "c");
     }
-    columns += "]";
+    columns += ']';
     api->check((feed->device.is_cuda() ? api->set_gpu_columns : api->set_host_columns)(
         proxy, columns.c_str()));
     api->check(api->set_text_info(proxy, "feature_type", types.data(), types.size()));

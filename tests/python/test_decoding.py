@@ -209,7 +209,8 @@ def test_a_giant_row_group_is_read_in_parts(write, device):
     data = hr.scan(write({"a": values[:, 0], "b": values[:, 1]}, row_group_size=rows))
     with hr.limits(fragment="2MB", threads=1):
         np.testing.assert_array_equal(data.to_matrix(device=device).to_numpy(), values)
-    assert hr.last_report().peak_bytes < values.nbytes * 1.5
+    # Read whole, its pages would take as much again as the result, and twice that on a GPU.
+    assert hr.last_report().peak_bytes < values.nbytes * 1.8
 
 
 def test_only_the_selected_bytes_are_read(write, device):

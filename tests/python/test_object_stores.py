@@ -1,9 +1,12 @@
+import threading
+
 import headrace as hr
 import numpy as np
 import pyarrow as pa
 import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
+from gcs_server import GcsServer
 from oracle import assert_same_table
 from samples import every_type
 
@@ -75,3 +78,20 @@ def test_a_missing_object_is_named_without_the_keys(store):
     with pytest.raises(hr.DataError, match=r"^s3://bucket/absent: no object") as raised:
         hr.scan("s3://dummy:hush@bucket/absent")
     assert "hush" not in str(raised.value)
+
+
+def test_google_cloud_storage(write, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with GcsServer() as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        for day in (1, 2):
+            server.objects[f"t/day={day}/a.parquet"] = write({"x": [day / 2]}).read_bytes()
+        options = f"endpoint_override=127.0.0.1:{server.server_port}&scheme=http"
+        try:
+            data = hr.scan(f"gs://anonymous@bucket/t?{options}&retry_limit_seconds=1")
+            assert data.to_matrix(device="cpu").to_numpy().tolist() == [[0.5, 1], [1, 2]]
+            server.objects["t/day=1/a.parquet"] = server.objects["t/day=2/a.parquet"]
+            with pytest.raises(hr.DataError, match=r"gs://bucket/t/day=1/a\.parquet: .* changed"):
+                data.to_matrix(device="cpu")
+        finally:
+            server.shutdown()

@@ -76,7 +76,7 @@ class Matrices:
             given is role for given, role in zip(own, (roles.label, roles.group), strict=False)
         ):
             return self.training
-        label, group = (*own, *(roles.label, roles.group)[len(own) :])
+        label, group = [*own, *[roles.label, roles.group][len(own) :]]
         if not all(isinstance(role, str | None) for role in (label, group)[len(own) :]):
             raise UsageError(
                 "give it with its own labels, as (data, label) or (data, label, group)"

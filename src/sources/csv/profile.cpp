@@ -91,7 +91,8 @@ void Profile::add_time(std::string_view cell, Spelling const& spelling) {
         std::pair{microseconds, arrow::TimeUnit::MICRO}}) {
     if ((readings_ & reading) == 0) continue;
     auto const instant = spelling.parse_instant(cell, unit);
-    readings_ &= ~(!instant ? reading : instant->has_zone ? unzoned : zoned);
+    if (!instant) readings_ &= ~reading;
+    if (instant) readings_ &= instant->has_zone ? ~unzoned : ~zoned;
     if (reading == seconds && (!instant || instant->ticks % seconds_a_day != 0 ||
                                cell.find(':') != std::string_view::npos)) {
       readings_ &= ~date;

@@ -146,7 +146,7 @@ class CsvSource final : public FileSource {
         files_[i].columns = files_[i - 1].columns;
         continue;
       }
-      auto own = std::make_shared<FileColumns>();
+      auto const own = std::make_shared<FileColumns>();
       for (int position = 0; position < std::ssize(files_[i].names); ++position) {
         auto const column = columns.find(files_[i].names[position]);
         if (column == columns.end()) continue;

@@ -1,7 +1,6 @@
 #include <arrow/array.h>
 #include <arrow/chunked_array.h>
 #include <arrow/table.h>
-#include <arrow/util/byte_size.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -11,73 +10,12 @@
 #include "headrace/error.hpp"
 #include "headrace/scan.hpp"
 #include "pipeline/host_plan.hpp"
-#include "table/conform.hpp"
-#include "table/views.hpp"
+#include "sources/frame/slicer.hpp"
 
 namespace headrace {
 namespace {
 
-using Chunks = std::shared_ptr<arrow::ChunkedArray>;
-
-ValueView view_of(StridedValues const& values, arrow::DataType const& wanted) {
-  auto scalar = values.bfloat16 ? Scalar::bfloat16 : scalar_of(*values.type);
-  if (scalar == Scalar::bit) scalar = Scalar::bool8;
-  return {.data = static_cast<std::uint8_t const*>(values.first.get()),
-          .stride = values.stride,
-          .scale = time_scale(*values.type, wanted),
-          .scalar = scalar,
-          .nan_is_null = values.nan_is_null};
-}
-
-/// A column of a frame, ready to be cut anywhere.
-class Slicer {
- public:
-  Slicer(FrameColumn column, TypePointer wanted)
-      : column_{std::move(column)}, wanted_{std::move(wanted)} {
-    if (auto const* chunks = std::get_if<Chunks>(&column_.values)) {
-      for (auto const& chunk : (*chunks)->chunks()) ends_.push_back(rows() + chunk->length());
-    }
-  }
-
-  [[nodiscard]] std::int64_t bytes_of_a_row() const {
-    auto const* chunks = std::get_if<Chunks>(&column_.values);
-    if (chunks == nullptr) return row_bytes(*std::get<StridedValues>(column_.values).type);
-    if (arrow::is_fixed_width((*chunks)->type()->id())) return row_bytes(*(*chunks)->type());
-    auto const bytes = arrow::util::ReferencedBufferSize(**chunks);
-    return 1 + (bytes.ok() ? *bytes : arrow::util::TotalBufferSize(**chunks)) /
-                   std::max<std::int64_t>(rows(), 1);
-  }
-
-  [[nodiscard]] ColumnRows slice(RowRange rows) const {
-    if (auto const* values = std::get_if<StridedValues>(&column_.values)) {
-      return {.values = view_of(*values, *wanted_).from_row(rows.begin), .array = {}, .owner = {}};
-    }
-    arrow::ArrayVector arrays;
-    auto chunk = std::ranges::upper_bound(ends_, rows.begin) - ends_.begin();
-    for (auto row = rows.begin; row < rows.end; row = ends_[chunk++]) {
-      auto const& whole = *std::get<Chunks>(column_.values)->chunk(static_cast<int>(chunk));
-      if (whole.length() == 0) continue;
-      arrays.push_back(whole.Slice(whole.length() - (ends_[chunk] - row), rows.end - row));
-    }
-    try {
-      return conform_rows(arrays, wanted_);
-    } catch (RowError const& error) {
-      throw DataError{text("column ", in_quotes(column_.name), ", row ", rows.begin + error.row,
-                           ": ", error.what())};
-    } catch (DataError const& error) {
-      throw DataError{text("column ", in_quotes(column_.name), ": ", error.what())};
-    }
-  }
-
- private:
-  [[nodiscard]] std::int64_t rows() const { return ends_.empty() ? 0 : ends_.back(); }
-
-  FrameColumn column_;
-  TypePointer wanted_;
-  std::vector<std::int64_t> ends_;
-};
-
-class FrameSource final : public Source, public std::enable_shared_from_this<FrameSource> {
+class FrameSource final : public Source {
  public:
   FrameSource(std::vector<FrameColumn> columns, std::int64_t rows, Device device)
       : rows_{rows}, device_{device} {
@@ -207,8 +145,8 @@ class FrameSource final : public Source, public std::enable_shared_from_this<Fra
   [[nodiscard]] Chunks copy_to_host(std::string const& name) const {
     Options options;
     options.device = device_;
-    auto const column =
-        Dataset{shared_from_this()}.to_table({name}, options).column(name).to_host();
+    auto const alone = scan_frame({columns_[numbers_.at(name)]}, rows_, device_);
+    auto const column = alone.to_table({name}, options).column(name).to_host();
     return std::make_shared<arrow::ChunkedArray>(arrow::MakeArray(column.data));
   }
 

@@ -28,7 +28,7 @@ bool has_magic_at(File const& file, std::int64_t offset, std::string_view magic)
 /// Arrow has one message for all of these.
 void check_magic(File const& file, FileStamp const& stamp) {
   auto const fail = [&](char const* cause) { throw DataError{text(stamp.name, ": ", cause)}; };
-  if (stamp.size == 0) fail("the file is empty");
+  if (stamp.size == 0) fail("the file is empty: its writer may have failed; remove it");
   if (stamp.size >= 8 && has_magic_at(file, stamp.size - 4, "PAR1")) return;
   if (stamp.size >= 4 && has_magic_at(file, 0, "PARE")) fail("encrypted Parquet cannot be read");
   if (stamp.size >= 4 && has_magic_at(file, 0, "PAR1")) {

@@ -112,8 +112,9 @@ class ParquetLoad final : public Load {
     } else if (task.path == Path::device_codec) {
       set = ship_pages(*plan_, task.extents, file_, device, allocator);
     } else {
-      set = task.path == Path::host_codec ? decompress_pages(*plan_, task.extents, file_, allocator)
-                                          : read_as_pages(*plan_, task.column, file_, allocator);
+      set = task.path == Path::host_codec
+                ? decompress_pages(*plan_, task.extents, file_, allocator, run_->pool())
+                : read_as_pages(*plan_, task.column, file_, allocator);
       if (device.is_cuda()) upload_pages(set, device, allocator);
     }
   }

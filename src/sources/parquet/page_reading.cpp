@@ -127,17 +127,23 @@ PageSet ship_pages(FragmentPlan const& plan, std::span<Extent const> extents, Fi
 }
 
 PageSet decompress_pages(FragmentPlan const& plan, std::span<Extent const> extents,
-                         File const& file, Allocator& allocator) {
+                         File const& file, Allocator& allocator, ThreadPool& pool) {
   PageCollector collector{plan, extents, file};
   PageSet set;
   set.stored = allocator.host_scratch(collector.range_bytes());
   collector.read(0, {set.stored.data(), static_cast<std::size_t>(set.stored.size)}, set);
   set.set_data(allocator.host_scratch(set.data_bytes()));
-  HostDecompressor decompressor{plan};
-  for (auto& page : set.pages) {
-    decompressor.decompress(page);
-    page.stored = nullptr;
-  }
+  // A long chunk is shared with threads that have nothing else to do.
+  constexpr std::int64_t share_bytes = 8 << 20;
+  auto const count = std::ssize(set.pages);
+  auto const shares = std::min(count, ceil_div(set.data.size + 1, share_bytes));
+  pool.parallel_for(shares, [&](std::int64_t share) {
+    HostDecompressor decompressor{plan};
+    for (auto i = count * share / shares; i < count * (share + 1) / shares; ++i) {
+      decompressor.decompress(set.pages[i]);
+      set.pages[i].stored = nullptr;
+    }
+  });
   set.stored = {};
   return set;
 }

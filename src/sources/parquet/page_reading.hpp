@@ -32,7 +32,7 @@ PageSet ship_pages(FragmentPlan const& plan, std::span<Extent const> extents, Fi
 
 /// Checks and decompresses the pages in host memory.
 PageSet decompress_pages(FragmentPlan const& plan, std::span<Extent const> extents,
-                         File const& file, Allocator& allocator);
+                         File const& file, Allocator& allocator, ThreadPool& pool);
 
 /// Moves decompressed pages from the host to the GPU.
 void upload_pages(PageSet& set, Device device, Allocator& allocator);

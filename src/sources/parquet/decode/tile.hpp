@@ -53,7 +53,7 @@ HEADRACE_HD void read_entry_numbers(FragmentView const& fragment, Checkpoint con
   for (int i = Team::rank(); i < count; i += Team::size()) {
     if (page.values == Values::plain) {
       out[i] = page.first_entry + from.position + i;
-    } else if (out[i] >= fragment.chunks[page.column].dictionary_size) {
+    } else if (index_in(out[i]) >= fragment.chunks[page.column].dictionary_size) {
       fragment.report(page, Damage::index);
     }
   }
