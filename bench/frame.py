@@ -1,4 +1,4 @@
-"""A wide float64 pandas frame to a float32 matrix, in both memory orders, and then to a model."""
+"""A wide float64 pandas frame to a model, and to a float32 matrix in both memory orders."""
 
 import argparse
 import time
@@ -11,7 +11,15 @@ import numpy as np
 import pandas as pd
 import torch
 from headrace._run import resolve_device
-from measure import CORES, against, extra_host_bytes, median_seconds, show, show_stages
+from measure import (
+    CORES,
+    against,
+    extra_host_bytes,
+    median_seconds,
+    peer_seconds,
+    show,
+    show_stages,
+)
 
 COLUMNS = 220
 
@@ -35,20 +43,22 @@ def torch_matrix(array: Any, device: str) -> torch.Tensor:
     return torch.from_numpy(array).to(device, torch.float32)
 
 
-def compare(name: str, array: Any, device: str, peer_repeats: int) -> None:
-    frame = pd.DataFrame(array, copy=False)
-    ours, theirs = partial(our_matrix, frame, device), partial(torch_matrix, array, device)
+def compare(name: str, array: Any, device: str) -> None:
+    ours = partial(our_matrix, pd.DataFrame(array, copy=False), device)
+
+    def check(theirs: torch.Tensor) -> None:
+        if not torch.equal(torch.from_dlpack(ours()), theirs):
+            raise SystemExit("Headrace and its peer disagree")
+
     extra = extra_host_bytes(ours)
-    if not torch.equal(torch.from_dlpack(ours()), theirs()):
-        raise SystemExit("Headrace and its peer disagree")
     seconds = median_seconds(ours, device, 5)
     show(f"{name}: Headrace", f"{seconds:.3f} s")
     show_stages()
-    peer = median_seconds(theirs, device, peer_repeats)
-    verdict = f"{peer / seconds:.1f}x; {against('5x on a GPU', peer / seconds >= 5)}"
-    show(f"{name}: torch.Tensor.to", f"{peer:.3f} s", verdict)
     if device != "cpu":
         show(f"{name}: extra host memory", f"{extra / 1e9:.2f} GB", against("1 GB", extra < 1e9))
+    peer = peer_seconds(partial(torch_matrix, array, device), check, device)
+    verdict = "" if device == "cpu" else f"; {against('5x', peer / seconds >= 5)}"
+    show(f"{name}: torch.Tensor.to", f"{peer:.3f} s", f"{peer / seconds:.1f}x{verdict}")
 
 
 def train(frame: pd.DataFrame, device: str) -> None:
@@ -69,16 +79,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--rows", type=int, help="14,000,000 on a GPU, 500,000 on the CPU")
-    parser.add_argument("--peer-repeats", type=int, default=3)
     args = parser.parse_args()
     device = resolve_device(args.device).name
     rows = args.rows or (500_000 if device == "cpu" else 14_000_000)
     values = random_values(rows * COLUMNS)
     torch.zeros(1, device=device)  # Starting CUDA takes host memory too.
     print(f"{rows:,} x {COLUMNS} float64, {values.nbytes / 1e9:.1f} GB, to {device}")
-    compare("C order", values.reshape(rows, COLUMNS), device, args.peer_repeats)
-    compare("Fortran order", values.reshape(COLUMNS, rows).T, device, args.peer_repeats)
-    train(pd.DataFrame(values.reshape(COLUMNS, rows).T, copy=False), device)
+    by_column = values.reshape(COLUMNS, rows).T
+    train(pd.DataFrame(by_column, copy=False), device)
+    compare("Fortran order", by_column, device)
+    compare("C order", values.reshape(rows, COLUMNS), device)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,14 @@ def median_seconds(work: Callable[[], object], device: str, repeats: int) -> flo
     return statistics.median(times)
 
 
+def peer_seconds(work: Callable[[], Any], check: Callable[[Any], object], device: str) -> float:
+    """The better of two runs, or one if it is too long for warming up to matter."""
+    results = []
+    seconds = median_seconds(lambda: results.append(work()), device, 1)
+    check(results.pop())
+    return seconds if seconds > 5 else min(seconds, median_seconds(work, device, 1))
+
+
 @cache
 def _ceiling_program() -> Path:
     program = Path(_scratch.name, "ceiling")

@@ -27,10 +27,26 @@ def polars_numpy(files: Sequence[Path], columns: list[str]) -> Any:
     )
 
 
-def pyarrow_cupy(files: Sequence[Path], columns: list[str]) -> Any:
-    """Threads take a million rows each, so that reading and copying overlap."""
+def _upload_columns(shape: tuple[int, int], column: Callable[[int], Any]) -> Any:
     import cupy
 
+    matrix = cupy.empty(shape, cupy.float32)
+
+    def upload(i: int) -> None:
+        matrix[:, i] = cupy.asarray(column(i))
+
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(upload, range(shape[1])))
+    return matrix
+
+
+def pyarrow_cupy(files: Sequence[Path], columns: list[str]) -> Any:
+    """Unless files are many, threads take a million rows each, so that reads and copies overlap."""
+    import cupy
+
+    if len(files) > 100:
+        table = pq.read_table(list(files), columns=columns)
+        return _upload_columns(table.shape, lambda i: table.column(i).to_numpy())
     footers = {file: pq.read_metadata(file) for file in files}
     parts = []
     for file in files:
@@ -58,18 +74,10 @@ def pyarrow_cupy(files: Sequence[Path], columns: list[str]) -> Any:
 
 
 def polars_cupy(files: Sequence[Path], columns: list[str]) -> Any:
-    import cupy
     import polars as pl
 
     frame = pl.scan_parquet(list(files)).select(columns).collect()
-    matrix = cupy.empty(frame.shape, cupy.float32)
-
-    def upload(i: int) -> None:
-        matrix[:, i] = cupy.asarray(frame[:, i].to_numpy())
-
-    with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(upload, range(len(columns))))
-    return matrix
+    return _upload_columns(frame.shape, lambda i: frame.to_series(i).to_numpy())
 
 
 def with_cudf(files: Sequence[Path], columns: list[str]) -> Any:

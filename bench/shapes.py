@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from headrace._ranker import FEATURES, ranker_table
 from headrace._run import resolve_device
-from measure import against, median_seconds, show, show_stages
+from measure import against, median_seconds, peer_seconds, show, show_stages
 
 TEXT = "text, to a table"
 LARGE_PAGES: dict[str, Any] = {"max_rows_per_page": 1 << 20, "use_dictionary": False}
@@ -47,10 +47,11 @@ def compare(name: str, files: list[Path], columns: list[str], device: str) -> No
     def ours() -> hr.Tensor:
         return hr.scan(files).to_matrix(columns, device=device)
 
-    seconds = {}
-    for peer, load in peers.available(device).items():
-        peers.check_same(ours(), load(files, columns))
-        seconds[peer] = median_seconds(partial(load, files, columns), device, 1)
+    check = partial(peers.check_same, ours())
+    seconds = {
+        peer: peer_seconds(partial(load, files, columns), check, device)
+        for peer, load in peers.available(device).items()
+    }
     report(name, median_seconds(ours, device, 5), seconds)
 
 
@@ -62,10 +63,10 @@ def compare_tables(name: str, files: list[Path], device: str) -> None:
     if not loaded.equals(pq.read_table(files).cast(loaded.schema)):
         raise SystemExit("Headrace and pyarrow disagree")
     del loaded
-    seconds = {}
-    for peer, load in peers.available_for_tables().items():
-        load(files, device)
-        seconds[peer] = median_seconds(partial(load, files, device), device, 1)
+    seconds = {
+        peer: peer_seconds(partial(load, files, device), len, device)
+        for peer, load in peers.available_for_tables().items()
+    }
     report(name, median_seconds(ours, device, 5), seconds)
 
 
@@ -73,7 +74,8 @@ def report(name: str, ours: float, theirs: dict[str, float]) -> None:
     rate = hr.last_report().bytes_read / ours / 1e9
     best = min(theirs, key=theirs.__getitem__)
     ratio = theirs[best] / ours
-    verdict = f"{rate:4.1f} GB/s; {ratio:4.1f}x {best}; {against('2x', ratio >= 2)}"
+    verdict = f"{rate:4.1f} GB/s; {best} {theirs[best]:.3f} s, {ratio:.1f}x; "
+    verdict += against("2x", ratio >= 2)
     show(name, f"{ours:.4f} s", verdict)
     show_stages()
 

@@ -45,7 +45,7 @@ struct BatchOutput {
 
 using Step = std::vector<std::variant<Table, Tensor>>;
 
-/// One epoch, which a thread of its own prepares ahead. One thread at a time may use it.
+/// One epoch, which a thread of its own prepares ahead.
 class Batches {
  public:
   /// The outputs' datasets have equally many rows, and the first one's layout decides the order.

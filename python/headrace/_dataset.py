@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
@@ -29,6 +30,12 @@ class _SchemaCapsule:
 
     def __arrow_c_schema__(self) -> object:
         return self.capsule
+
+
+def _one_column(by: object) -> str | None:
+    if by is None or isinstance(by, str):
+        return by
+    raise UsageError(f"by= takes the name of one column, not a {type(by).__name__}")
 
 
 class Dataset:
@@ -95,9 +102,13 @@ class Dataset:
         self, fraction: float, by: str | None = None, seed: int = 0
     ) -> tuple["Dataset", "Dataset"]:
         """The rest, and a random `fraction` of the rows. Rows alike in `by` stay together."""
+        if not isinstance(fraction, int | float | np.floating):
+            raise UsageError(f"the fraction to hold out must be a number, not {fraction!r}")
         with running() as run:
             options = run.options("cpu")
-            split = self.native.split(fraction, by, as_integer(seed, "the seed"), options)
+            split = self.native.split(
+                float(fraction), _one_column(by), as_integer(seed, "the seed"), options
+            )
         return self._part(split.train), self._part(split.valid)
 
     def folds(
@@ -106,7 +117,9 @@ class Dataset:
         """Pairs as from `split`, of which each row is in the second of exactly one."""
         count = min(as_integer(count, "the number of folds"), 2**31 - 1)
         with running() as run:
-            splits = self.native.folds(count, by, as_integer(seed, "the seed"), run.options("cpu"))
+            splits = self.native.folds(
+                count, _one_column(by), as_integer(seed, "the seed"), run.options("cpu")
+            )
         return [(self._part(split.train), self._part(split.valid)) for split in splits]
 
     def batches(

@@ -1,14 +1,14 @@
 """Objects in memory as native datasets. Numbers are shared, never copied."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from headrace import _native
-from headrace._errors import UsageError
+from headrace._errors import DataError, UsageError
 from headrace._run import resolve_device, running
 from headrace._table import Column, Table
 
@@ -68,34 +68,49 @@ class _FrameBuilder:
     def add_converted(self, name: str, values: Any) -> None:
         """A column that nobody chooses cannot fail."""
         try:
-            if isinstance(values, np.ndarray) and not values.dtype.isnative:
-                values = values.astype(values.dtype.newbyteorder("="))
-            is_objects = isinstance(values, np.ndarray) and values.dtype == object
-            array = pa.array(values, from_pandas=True if is_objects else None)
-        except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
+            self.frame.add_arrow(name, _as_arrow_stream(values))
+        except (pa.ArrowException, DataError, TypeError, ValueError, OverflowError) as error:
             self.frame.add_unreadable(name, f"its values have no one Arrow type: {error}")
-            return
-        self.frame.add_arrow(name, pa.chunked_array(array if _is_chunked(array) else [array]))
 
     def add_column(self, name: str, values: Any) -> None:
-        if _is_from(values, "pandas", "Series"):
-            if isinstance(values.dtype, np.dtype) and _strided_type(values.dtype) is not None:
-                self.add_array([name], values.to_numpy()[:, None], nan_is_null=True)
-            else:
-                self.add_converted(name, values)
+        if _is_from(values, "torch", "Tensor"):
+            values = values.detach().cpu().numpy()
+        is_series = _is_from(values, "pandas", "Series")
+        if is_series and isinstance(values.dtype, np.dtype) and values.dtype != object:
+            self.add_array([name], values.to_numpy()[:, None], nan_is_null=True)
         elif isinstance(values, np.ndarray) and values.ndim == 1:
             self.add_array([name], values[:, None])
-        elif isinstance(values, np.ndarray) and values.ndim == 2 and values.shape[1] > 0:
-            lists = pa.FixedSizeListArray.from_arrays(values.reshape(-1), values.shape[1])
-            self.add_converted(name, lists)
-        elif hasattr(values, "__arrow_c_stream__"):
-            self.frame.add_arrow(name, values)
         else:
             self.add_converted(name, values)
 
 
-def _is_chunked(array: object) -> bool:
-    return isinstance(array, pa.ChunkedArray)
+def _numpy_to_arrow(values: Any) -> pa.Array:
+    if values.ndim == 2:
+        return pa.FixedSizeListArray.from_arrays(_numpy_to_arrow(values.ravel()), values.shape[1])
+    dtype = values.dtype.newbyteorder("=")
+    if dtype.kind in "mM" and np.datetime_data(dtype)[0] in ("h", "m"):
+        dtype = np.dtype(f"{dtype.kind}8[s]")
+    return pa.array(values.astype(dtype, copy=False), from_pandas=dtype.kind == "O")
+
+
+def _pandas_to_arrow(values: Any) -> Any:
+    if _is_from(values.dtype, "pandas", "SparseDtype"):
+        values = values.sparse.to_dense()
+    if _is_from(getattr(values.dtype, "categories", None), "pandas", "IntervalIndex"):
+        values = values.cat.rename_categories(str)
+    return pa.array(values)
+
+
+def _as_arrow_stream(values: Any) -> Any:
+    if _is_from(values, "pandas", "Series"):
+        values = _pandas_to_arrow(values)
+    elif isinstance(values, np.ndarray):
+        values = _numpy_to_arrow(values)
+    elif _is_from(values, "polars", "Series") and values.dtype.is_object():
+        raise TypeError("they are Python objects")
+    elif not hasattr(values, "__arrow_c_stream__"):
+        values = pa.array(values, from_pandas=isinstance(values, list | tuple) or None)
+    return pa.chunked_array([values]) if isinstance(values, pa.Array) else values
 
 
 def _scan_columns(
@@ -158,6 +173,10 @@ def _scan_tensor(source: Any, names: list[str] | None) -> _native.Dataset:
 
 def _columns_of(source: Any) -> list[tuple[object, Any]] | None:
     """For the objects that are taken column by column."""
+    if isinstance(source, Mapping):
+        for name, values in source.items():
+            if not isinstance(values, Sized) or isinstance(values, str | bytes | Mapping | set):
+                raise UsageError(f"{name!r} is a {type(values).__name__}, not a column's values")
     if _is_from(source, "pandas", "DataFrame") or isinstance(source, Mapping):
         return list(source.items())
     if _is_from(source, "polars", "DataFrame"):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from multiprocessing.sharedctypes import RawValue
+from typing import Any, NoReturn
 
 import pyarrow as pa
 import torch
@@ -14,14 +15,12 @@ from torch.utils.dlpack import from_dlpack
 from headrace import _native
 from headrace._arguments import Names, as_integer, float_bytes
 from headrace._batches import Batches, Order, Step, check_state
-from headrace._dataset import Source, scan
+from headrace._dataset import Dataset, Source, scan
 from headrace._errors import UsageError
 from headrace._roles import RowValues, feature_columns, find_values, open_values, value_type
 from headrace._tensor import Tensor
 
 __all__ = ["Loader"]
-
-_MOST_WORKERS = 1024
 
 
 class Loader(IterableDataset[Any]):
@@ -59,11 +58,7 @@ class Loader(IterableDataset[Any]):
         width = float_bytes(dtype)
         self._outputs = [_native.BatchOutput(dataset.native, columns, _native.Shape.matrix, width)]
         if labels is not None:
-            holder, column = find_values(dataset, labels, "label")
-            holder.matrix_names(column)
-            is_exact = pa.types.is_integer(value_type(holder, column))
-            shape = _native.Shape.vector if is_exact else _native.Shape.matrix
-            self._outputs.append(_native.BatchOutput(holder.native, [column], shape, width))
+            self._outputs.append(_label_output(*find_values(dataset, labels, "label"), width))
         if (rank is None) != (world_size is None):
             raise UsageError("give both rank and world_size, or neither")
         self._finds_rank = rank is None
@@ -71,27 +66,26 @@ class Loader(IterableDataset[Any]):
             batch_size, shuffle, seed, 0, rank or 0, world_size or 1, drop_last, exact, window
         )
         self._device = device
-        # Shared, because a DataLoader's workers get a new copy of this object for each epoch.
-        self._next_epochs = torch.zeros(_MOST_WORKERS, dtype=torch.int64, device="cpu")
-        self._next_epochs.untyped_storage().share_memory_()
+        # Shared, because a DataLoader's worker gets a new copy of this object for each epoch.
+        self._next_epoch = RawValue("q", 0)
+        self._worker_is_mid_epoch = RawValue("b", 0)
         self._resume: Mapping[str, Any] | None = None
         self._running: Batches[Any] | None = None
         len(self)  # Checks the options.
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next pass's order. Without this, epochs count up from 0."""
-        self._next_epochs.fill_(as_integer(epoch, "the epoch"))
+        self._next_epoch.value = as_integer(epoch, "the epoch")
+        self._worker_is_mid_epoch.value = 0
         self._running = None
-        if self._resume is not None and self._resume["epoch"] != epoch:
-            self._resume = None
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the latest batch, or the start of the next epoch if that was the last."""
-        if self._resume is not None:
-            return dict(self._resume)
+        if self._worker_is_mid_epoch.value:
+            raise UsageError("a DataLoader's worker runs ahead; checkpoint with num_workers=0")
         if self._running is not None and len(self._running) > 0:
             return self._running.state()
-        return self._start(int(self._next_epochs[0]), None, "cpu").state()
+        return self._start_next("cpu").state()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """The next pass goes on from there, and the later ones follow it."""
@@ -99,40 +93,60 @@ class Loader(IterableDataset[Any]):
         self._start(state["epoch"], state, "cpu")
         self._order = replace(self._order, seed=state["seed"])
         self.set_epoch(state["epoch"])
-        self._resume = state if state["step"] > 0 else None
+        self._resume = state
 
     def __len__(self) -> int:
         return len(self._start(0, None, "cpu"))
 
     def __iter__(self) -> Iterator[Any]:
         worker = get_worker_info()
-        if worker is not None and self._resume is not None:
-            raise UsageError("an epoch is resumed without DataLoader workers: use num_workers=0")
-        slot = 0 if worker is None else worker.id
-        epoch = int(self._next_epochs[slot])
-        self._next_epochs[slot] = epoch + 1
+        # Threads do the work, so one worker is as fast as many, and keeps the order and length.
+        if worker is not None and worker.id > 0:
+            return iter(())
         # A forked worker cannot use CUDA, and its batches travel through host memory anyway.
         device = "cpu" if worker is not None and self._device == "auto" else self._device
-        resume, self._resume = self._resume, None
-        self._running = self._start(epoch, resume, device)
-        return self._serve(self._running)
+        self._running = self._start_next(device)
+        return self._serve(self._running, in_worker=worker is not None)
 
-    def _serve(self, batches: Batches[Any]) -> Iterator[Any]:
+    def __reduce__(self) -> NoReturn:
+        raise UsageError(
+            "a Loader cannot be sent to another process; iterate over it directly, or give its "
+            'DataLoader num_workers=0 or multiprocessing_context="fork"'
+        )
+
+    def _serve(self, batches: Batches[Any], in_worker: bool) -> Iterator[Any]:
+        following = batches.state()["epoch"] + 1
+        self._worker_is_mid_epoch.value = in_worker
         try:
-            yield from batches
+            for number, batch in enumerate(batches):
+                # A look at one batch, which one rank alone may take, does not use up the epoch.
+                if number > 0 or len(batches) == 0:
+                    self._next_epoch.value, self._resume = following, None
+                yield batch
+            self._next_epoch.value, self._worker_is_mid_epoch.value = following, 0
         finally:
             batches.close()
 
+    def _start_next(self, device: object) -> Batches[Any]:
+        epoch = self._next_epoch.value
+        resumes = self._resume is not None and self._resume["epoch"] == epoch
+        return self._start(epoch, self._resume if resumes else None, device)
+
     def _start(self, epoch: int, resume: Mapping[str, Any] | None, device: object) -> Batches[Any]:
-        rank, world_size = self._order.rank, self._order.world_size
+        order = replace(self._order, epoch=epoch)
         group = torch.distributed
         if self._finds_rank and group.is_available() and group.is_initialized():
-            rank, world_size = group.get_rank(), group.get_world_size()
-        if (worker := get_worker_info()) is not None:
-            rank = rank * worker.num_workers + worker.id
-            world_size *= worker.num_workers
-        order = replace(self._order, epoch=epoch, rank=rank, world_size=world_size)
+            order = replace(order, rank=group.get_rank(), world_size=group.get_world_size())
         return Batches(self._outputs, _as_tensors, order, device, resume)
+
+
+def _label_output(data: Dataset, column: str, float_width: int) -> _native.BatchOutput:
+    kind = value_type(data, column)
+    if pa.types.is_large_string(kind):
+        raise UsageError(f"the label {column!r} is text; give the numbers of its classes instead")
+    data.matrix_names(column)
+    shape = _native.Shape.vector if pa.types.is_integer(kind) else _native.Shape.matrix
+    return _native.BatchOutput(data.native, [column], shape, float_width)
 
 
 def _as_tensors(step: Step) -> Any:
@@ -140,4 +154,6 @@ def _as_tensors(step: Step) -> Any:
     if not labels:
         return x
     (y,) = labels
-    return x, y.squeeze(1) if y.is_floating_point() else y.long()
+    if y.is_floating_point():
+        return x, y.squeeze(1)
+    return x, y if y.dtype == torch.uint64 else y.long()

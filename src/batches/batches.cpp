@@ -2,6 +2,7 @@
 
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +12,7 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "batches/schedule.hpp"
@@ -80,12 +82,17 @@ class Batches::Epoch {
   [[nodiscard]] Schedule const& schedule() const { return schedule_; }
 
   std::optional<Step> next() {
-    if (closed_ || step_ >= schedule_.steps()) {
-      close();
+    if (is_inherited()) throw UsageError{"batches cannot be taken in a forked process"};
+    std::scoped_lock const one_consumer{consumer_mutex_};
+    if (!closed_ && step_ < schedule_.steps()) {
+      if (!producer_.joinable()) producer_ = std::thread{[this, first = step_] { produce(first); }};
+      if (at_hand_.empty()) wait_for_steps();
+    }
+    if (closed_ || at_hand_.empty()) {
+      stop_producer();
+      clear();
       return std::nullopt;
     }
-    if (!producer_.joinable()) producer_ = std::thread{[this, first = step_] { produce(first); }};
-    if (at_hand_.empty()) wait_for_steps();
     auto step = std::move(at_hand_.front());
     at_hand_.pop_front();
     ++step_;
@@ -93,17 +100,28 @@ class Batches::Epoch {
   }
 
   void close() {
-    {
-      std::scoped_lock const lock{mutex_};
-      closed_ = true;
-    }
+    if (is_inherited()) return;
+    stop_producer();
+    std::scoped_lock const one_consumer{consumer_mutex_};
+    clear();
+  }
+
+  /// A forked child has neither the threads nor the GPU.
+  [[nodiscard]] bool is_inherited() const { return getpid() != process_; }
+
+ private:
+  void stop_producer() {
+    std::scoped_lock const lock{mutex_};
+    closed_ = true;
     changed_.notify_all();
+  }
+
+  void clear() {
     if (producer_.joinable()) producer_.join();
     ready_.clear();
     at_hand_.clear();
   }
 
- private:
   struct Closed : std::exception {};
 
   [[nodiscard]] std::int64_t window_rows(BatchSpec const& spec) const {
@@ -114,12 +132,13 @@ class Batches::Epoch {
 
   void wait_for_steps() {
     std::unique_lock lock{mutex_};
-    auto const has_news = [this] { return !ready_.empty() || failure_; };
+    auto const has_news = [this] { return !ready_.empty() || failure_ || closed_; };
     while (!changed_.wait_for(lock, std::chrono::milliseconds{50}, has_news)) {
       lock.unlock();
       if (options_.on_progress) options_.on_progress("Batches", step_, schedule_.steps());
       lock.lock();
     }
+    if (closed_) return;
     if (ready_.empty()) std::rethrow_exception(failure_);
     std::ranges::move(ready_.front(), std::back_inserter(at_hand_));
     ready_.pop_front();
@@ -201,7 +220,9 @@ class Batches::Epoch {
   Schedule schedule_;
   std::int64_t draw_steps_;
 
-  // The consumer's.
+  pid_t process_ = getpid();
+
+  std::mutex consumer_mutex_;
   std::int64_t step_;
   std::deque<Step> at_hand_;
   std::thread producer_;
@@ -219,7 +240,10 @@ Batches::Batches(std::vector<BatchOutput> outputs, BatchSpec const& spec, Option
 
 Batches::Batches(Batches&&) noexcept = default;
 Batches& Batches::operator=(Batches&&) noexcept = default;
-Batches::~Batches() = default;
+
+Batches::~Batches() {
+  if (epoch_ && epoch_->is_inherited()) std::ignore = epoch_.release();
+}
 
 std::int64_t Batches::steps() const { return epoch_->schedule().steps(); }
 

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <set>
+#include <utility>
 
 #include "core/text.hpp"
 #include "headrace/error.hpp"
@@ -25,18 +25,28 @@ void add_tree(fs::path const& path, std::vector<std::string>& files) {
     return;
   }
   for (auto const& entry : fs::directory_iterator{path}) {
+    refuse_table_log(entry.path());
     if (!is_side_file(entry.path())) add_tree(entry.path(), files);
   }
 }
 
 /// A link such as `latest` leads to a folder that is listed under its own name too.
 void drop_second_sightings(std::vector<std::string>& files) {
+  // For each real folder, the way to it through the fewest links, whose names say the most.
+  std::map<fs::path, std::pair<int, fs::path>> ways;
   std::map<fs::path, fs::path> real_folders;
-  std::set<fs::path> seen;
+  for (fs::path const file : files) {
+    auto const folder = file.parent_path();
+    if (real_folders.contains(folder)) continue;
+    std::pair way{0, folder};
+    for (auto above = folder; above.has_relative_path(); above = above.parent_path()) {
+      way.first += static_cast<int>(fs::is_symlink(above));
+    }
+    auto& best = ways.try_emplace(real_folders[folder] = fs::canonical(folder), way).first->second;
+    best = std::min(best, way);
+  }
   std::erase_if(files, [&](fs::path const& file) {
-    auto& folder = real_folders[file.parent_path()];
-    if (folder.empty()) folder = fs::canonical(file.parent_path());
-    return !seen.insert(folder / file.filename()).second;
+    return ways[real_folders[file.parent_path()]].second != file.parent_path();
   });
 }
 
@@ -50,10 +60,10 @@ void add_matches(std::string const& pattern, std::vector<std::string>& files) {
   if (status != 0 && status != GLOB_NOMATCH) {
     throw DataError{text(pattern, ": a folder that it covers cannot be listed")};
   }
-  bool const wants_side_files = is_side_file(pattern);
   for (std::size_t i = 0; i < matches.gl_pathc; ++i) {
-    fs::path const match = matches.gl_pathv[i];
-    if (wants_side_files || !is_side_file(match)) add_tree(match, files);
+    if (!wildcard_matched_side_file(pattern, matches.gl_pathv[i])) {
+      add_tree(matches.gl_pathv[i], files);
+    }
   }
 }
 

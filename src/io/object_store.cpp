@@ -15,13 +15,19 @@ namespace {
 
 using arrow::fs::FileType;
 
-bool is_wanted(std::string const& path, std::string const& folder, std::string const& pattern) {
-  if (!pattern.empty() &&
-      fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME | FNM_LEADING_DIR) != 0) {
+bool is_wanted(std::string const& path, std::string const& asked, bool is_pattern) {
+  if (is_pattern && fnmatch(asked.c_str(), path.c_str(), FNM_PATHNAME | FNM_LEADING_DIR) != 0) {
     return false;
   }
-  std::filesystem::path const below{path.substr(folder.size() + 1)};
-  return is_side_file(pattern) || std::ranges::none_of(below, is_side_file);
+  if (!is_pattern) refuse_table_log(std::filesystem::path{path}.parent_path());
+  return !wildcard_matched_side_file(asked, path);
+}
+
+/// Unlike a wildcard, the `?` before options has a name and `=` after it, with no slash between.
+std::size_t find_options(std::string const& uri) {
+  auto const mark = uri.rfind('?');
+  auto const next = uri.find_first_of("/=", mark);
+  return next != std::string::npos && uri[next] == '=' ? mark : uri.size();
 }
 
 }  // namespace
@@ -31,9 +37,7 @@ Location locate_object(std::string const& uri) {
   if (scheme != "s3://" && scheme != "gs://" && scheme != "gcs://") {
     throw UsageError{text(scheme, " cannot be read; give a local path, s3:// or gs://")};
   }
-  auto const options_at = std::min(
-      uri.find('=', uri.rfind('?')) == std::string::npos ? std::string::npos : uri.rfind('?'),
-      uri.size());
+  auto const options_at = find_options(uri);
   auto const key_at = std::min(uri.find('/', scheme.size()), options_at);
   auto const authority = uri.substr(scheme.size(), key_at - scheme.size());
   auto path = authority.substr(authority.rfind('@') + 1) + uri.substr(key_at, options_at - key_at);
@@ -48,8 +52,10 @@ Location locate_object(std::string const& uri) {
 }
 
 std::vector<Location> list_objects(Location const& location) {
-  auto const type = unwrap(location.store->GetFileInfo(location.path), location.name).type();
-  if (type == FileType::File) return {location};
+  auto const own = unwrap(location.store->GetFileInfo(location.path), location.name);
+  auto const type = own.type();
+  // Some tools mark a folder with an empty object of its name.
+  if (type == FileType::File && own.size() > 0) return {location};
   arrow::fs::FileSelector selector;
   selector.base_dir = location.path;
   selector.recursive = selector.allow_not_found = true;
@@ -62,9 +68,10 @@ std::vector<Location> list_objects(Location const& location) {
   auto const scheme = location.name.substr(0, location.name.size() - location.path.size());
   std::vector<Location> objects;
   for (auto const& info : unwrap(location.store->GetFileInfo(selector), location.name)) {
-    if (!info.IsFile() || !is_wanted(info.path(), selector.base_dir, pattern)) continue;
+    if (!info.IsFile() || !is_wanted(info.path(), location.path, !pattern.empty())) continue;
     objects.push_back({.name = scheme + info.path(), .path = info.path(), .store = location.store});
   }
+  if (objects.empty() && type == FileType::File) return {location};
   return objects;
 }
 

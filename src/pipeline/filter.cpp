@@ -1,7 +1,6 @@
 #include "pipeline/filter.hpp"
 
 #include <arrow/array.h>
-#include <arrow/array/util.h>
 #include <arrow/compute/api.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/bit_util.h>
@@ -13,7 +12,7 @@
 #include <vector>
 
 #include "core/status.hpp"
-#include "core/text.hpp"
+#include "pipeline/condition.hpp"
 #include "pipeline/loader.hpp"
 #include "pipeline/selection.hpp"
 #include "table/conform.hpp"
@@ -24,11 +23,6 @@ namespace {
 namespace compute = arrow::compute;
 
 using compute::Expression;
-
-std::string const* column_of(arrow::FieldRef const& reference) {
-  auto const* path = reference.nested_refs();
-  return path != nullptr ? path->front().name() : reference.name();
-}
 
 /// Makes a condition on rows into one on the bounds of parts, which holds for each part that may
 /// have such a row. NaN is within no bounds, but it also fails each comparison that is used here.
@@ -48,8 +42,13 @@ class BoundsCondition {
 
   [[nodiscard]] std::shared_ptr<arrow::Buffer> possible_parts(Expression const& condition,
                                                               std::int64_t parts) const {
-    return evaluate(relax(condition),
-                    *arrow::RecordBatch::Make(arrow::schema(fields_), parts, columns_));
+    auto const bounds = arrow::RecordBatch::Make(arrow::schema(fields_), parts, columns_);
+    try {
+      return evaluate(relax(condition), *bounds);
+    } catch (UsageError const&) {
+      // Bounds that cannot be compared rule nothing out.
+      return evaluate(compute::literal(true), *bounds);
+    }
   }
 
  private:
@@ -111,6 +110,18 @@ class BoundsCondition {
   arrow::ArrayVector columns_;
 };
 
+std::shared_ptr<arrow::Field> field_to_compare(Source const& source, std::string const& name) {
+  std::shared_ptr<arrow::Field> field;
+  try {
+    field = source.field(name, Form::table);
+  } catch (DataError const&) {
+    // Integers in one file and floats in another still compare.
+    field = source.field(name, Form::matrix);
+  }
+  return arrow::is_dictionary(field->type()->id()) ? field->WithType(plain_type(field->type()))
+                                                   : field;
+}
+
 /// A bit for each row, set in the parts that may have a match.
 std::shared_ptr<arrow::Buffer> candidate_rows(Source const& source, arrow::Schema const& schema,
                                               Expression const& condition) {
@@ -128,43 +139,12 @@ std::shared_ptr<arrow::Buffer> candidate_rows(Source const& source, arrow::Schem
 
 }  // namespace
 
-ColumnNames columns_in(Expression const& condition) {
-  ColumnNames names;
-  for (auto const& reference : compute::FieldsInExpression(condition)) {
-    auto const* name = column_of(reference);
-    if (name == nullptr) throw UsageError{"a filter takes columns by name, not by position"};
-    if (std::ranges::find(names, *name) == names.end()) names.push_back(*name);
-  }
-  return names;
-}
-
-std::shared_ptr<arrow::Buffer> evaluate(Expression const& condition,
-                                        arrow::RecordBatch const& rows) try {
-  start_arrow_compute();
-  auto const bound = unwrap(condition.Bind(*rows.schema()));
-  if (bound.type()->id() != arrow::Type::BOOL) throw DataError{"it is not true or false"};
-  auto const result = unwrap(compute::ExecuteScalarExpression(bound, compute::ExecBatch{rows}));
-  auto const flags = result.is_scalar()
-                         ? unwrap(arrow::MakeArrayFromScalar(*result.scalar(), rows.num_rows()))
-                         : result.make_array();
-  auto const& data = *flags->data();
-  if (data.length == 0) return unwrap(arrow::AllocateEmptyBitmap(0));
-  auto const& validity = data.buffers[data.buffers[0] ? 0 : 1];
-  return unwrap(arrow::internal::BitmapAnd(arrow::default_memory_pool(), data.buffers[1]->data(),
-                                           data.offset, validity->data(), data.offset, data.length,
-                                           0));
-} catch (DataError const& error) {
-  throw UsageError{text("the filter ", condition.ToString(), " cannot be applied: ", error.what())};
-}
-
 std::shared_ptr<Source const> filter_rows(std::shared_ptr<Source const> const& source,
-                                          Expression const& condition, Run& run) {
-  auto fields = select_fields(*source, columns_in(condition), Form::table)->fields();
-  for (auto& field : fields) {
-    if (arrow::is_dictionary(field->type()->id()))
-      field = field->WithType(plain_type(field->type()));
-  }
+                                          Expression const& given, Run& run) {
+  arrow::FieldVector fields;
+  for (auto const& name : columns_in(given)) fields.push_back(field_to_compare(*source, name));
   auto const schema = arrow::schema(fields);
+  auto const condition = fit_values(given, *schema);
   evaluate(condition, *unwrap(arrow::RecordBatch::MakeEmpty(schema)));
 
   auto const candidates = select_rows(source, candidate_rows(*source, *schema, condition));

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/cleanup.hpp"
+#include "core/recycler.hpp"
 #include "pipeline/shipment.hpp"
 #include "table/conform.hpp"
 
@@ -28,36 +29,30 @@ class HostLoad final : public Load {
   [[nodiscard]] int task_count() const override { return 1; }
 
   void run_task(int /*task*/) override {
-    if (in_place_) {
-      shipment_.columns = read_();
-    } else {
-      shipment_ = ship(read_(), rows_, schema_->fields(), run_->device(), run_->allocator());
-    }
+    columns_ = read_();
+    if (in_place_) return;
+    auto const device = run_->device();
+    auto const ring = borrow<PinnedRing>(device);
+    values_ = ship_values(columns_, rows_, schema_->fields(), *ring, run_->allocator());
+    array_bytes_ = ship_arrays(columns_, device, *ring, run_->allocator()).size;
+    // The ring's mark moves on with its next upload, so a stream takes its place now.
+    queue_.emplace(device);
+    cuda::wait_async(queue_->stream(), ring->mark());
   }
 
-  void finish() override {
-    if (in_place_) return;
-    // The ring's event moves on with its next upload, so a stream takes its place now.
-    queue_.emplace(run_->device());
-    cuda::wait_async(queue_->stream(), shipment_.arrived);
-  }
+  void finish() override {}
 
   std::shared_ptr<Piece const> take() override {
-    if (in_place_) return MemoryPiece::of(std::move(shipment_.columns), rows_, *run_);
+    if (in_place_) return MemoryPiece::of(std::move(columns_), rows_, *run_);
     wait();
-    return std::make_shared<MemoryPiece>(std::move(shipment_.columns), rows_, shipment_.block,
-                                         shipment_.block.size);
+    return std::make_shared<MemoryPiece>(std::move(columns_), rows_, values_,
+                                         values_.size + array_bytes_);
   }
 
  private:
   void wait() {
-    auto const arrived = std::move(shipment_.arrived);
-    if (!arrived) return;
-    if (queue_) {
-      queue_->synchronize();
-    } else {
-      cuda::synchronize(arrived);
-    }
+    if (queue_) queue_->synchronize();
+    queue_.reset();
   }
 
   std::function<std::vector<ColumnRows>()> read_;
@@ -65,7 +60,9 @@ class HostLoad final : public Load {
   arrow::Schema const* schema_;
   bool in_place_;
   Run* run_;
-  Shipment shipment_;
+  std::vector<ColumnRows> columns_;
+  Buffer values_;
+  std::int64_t array_bytes_ = 0;
   std::optional<Queue> queue_;
 };
 

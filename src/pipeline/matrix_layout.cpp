@@ -50,8 +50,14 @@ int list_size(Source const& source, std::shared_ptr<arrow::Field> const& field) 
 
 bool can_hold(arrow::Array const& categories, TypePointer const& type) {
   auto const& values = *plain_type(type);
-  return values.id() == arrow::Type::NA ||
+  // To pandas, a column that is all missing is floats.
+  return values.id() == arrow::Type::NA || arrow::is_floating(values.id()) ||
          (is_text(*categories.type()) ? is_text(values) : arrow::is_numeric(values.id()));
+}
+
+/// New data may have values beyond the range of the categories' own type.
+TypePointer widest_like(TypePointer const& type) {
+  return arrow::is_integer(type->id()) && type->bit_width() < 64 ? arrow::int64() : type;
 }
 
 [[noreturn]] void throw_unfit(arrow::FieldVector const& unfit) {
@@ -94,7 +100,7 @@ MatrixLayout MatrixLayout::of(Source const& source, ColumnNames const& names, DT
                               is_text(*known->second->type()) ? "text" : "integers",
                               "; for CSV, set its type with types= or --type")};
       }
-      wanted = arrow::dictionary(arrow::int32(), known->second->type());
+      wanted = arrow::dictionary(arrow::int32(), widest_like(known->second->type()));
       layout.columns.push_back({.name = name, .source = i, .categories = known->second});
     } else if (is_number_list(*plain_type(type))) {
       auto const size = list_size(source, fields[i]);

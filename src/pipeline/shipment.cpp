@@ -9,8 +9,6 @@
 #include <functional>
 #include <utility>
 
-#include "core/recycler.hpp"
-#include "memory/pinned_ring.hpp"
 #include "table/arrow_buffer.hpp"
 #include "table/types.hpp"
 #include "table/views.hpp"
@@ -35,39 +33,35 @@ void copy_values(ValueView const& view, int columns, std::int64_t first, std::in
   }
 }
 
-/// Lays out the block, and then says where its parts are once it has an address.
-class Packer {
+/// The parts of a block, each with what writes it.
+class Cargo {
  public:
-  Packer(std::vector<ColumnRows> const& columns, std::int64_t rows)
-      : from_{&columns}, rows_{rows}, packed_(columns.size()), views_(columns.size()) {
-    for (auto const& column : columns) sources_.push_back(column.values);
-    add_bytes(views_.data(), std::ssize(views_) * std::int64_t{sizeof(ValueView)});
+  using Write = std::function<void(std::int64_t first, std::int64_t bytes, std::uint8_t* to)>;
+
+  /// Returns where the part will be.
+  std::int64_t add(std::int64_t bytes, Write write) {
+    return parts_.emplace_back(layout_.add(bytes), bytes, std::move(write)).offset;
   }
 
-  void add_columns(arrow::FieldVector const& wanted) {
-    for (std::size_t i = 0; i < from_->size();) {
-      if (auto const& array = (*from_)[i].array) {
-        add_array(i++, array);
-        continue;
-      }
-      bool const narrowed =
-          wanted[i]->type()->id() == arrow::Type::FLOAT && bytes_of(sources_[i].scalar) > 4;
-      auto const count = count_neighbours(std::span{sources_}.subspan(i));
-      add_values(i, count, narrowed);
-      i += count;
-    }
+  std::int64_t add_bytes(void const* from, std::int64_t bytes) {
+    return add(bytes, [from](auto first, auto count, auto* to) {
+      std::memcpy(to, static_cast<std::uint8_t const*>(from) + first, count);
+    });
   }
 
   [[nodiscard]] std::int64_t bytes() const { return layout_.bytes(); }
 
-  std::vector<ColumnRows> place(Buffer const& block, Device device) {
-    for (auto const& [pointer, offset] : pointers_) *pointer = block.data() + offset;
-    for (auto const& [slot, offset] : buffers_) {
-      *slot = as_arrow_buffer(block.slice(offset, (*slot)->size()), device);
-    }
-    for (std::size_t i = 0; i < packed_.size(); ++i) packed_[i].values = views_[i];
-    return std::move(packed_);
+  void send(Buffer const& block, PinnedRing& ring) const {
+    ring.upload_async(block.data(), block.size,
+                      [this](auto offset, auto slot) { fill(offset, slot); });
   }
+
+ private:
+  struct Part {
+    std::int64_t offset;
+    std::int64_t bytes;
+    Write write;
+  };
 
   /// Slots start at multiples of 4096 bytes, so they split no value.
   void fill(std::int64_t offset, std::span<std::uint8_t> slot) const {
@@ -81,46 +75,48 @@ class Packer {
     }
   }
 
+  BlockLayout layout_;
+  std::vector<Part> parts_;
+};
+
+/// Lays out flat columns, and makes the views that they will have.
+class ValuePacker {
+ public:
+  ValuePacker(std::span<ColumnRows const> columns, std::int64_t rows)
+      : rows_{rows}, views_(columns.size()) {
+    for (auto const& column : columns) sources_.push_back(column.values);
+    cargo_.add_bytes(views_.data(), std::ssize(views_) * std::int64_t{sizeof(ValueView)});
+  }
+
+  void add_columns(arrow::FieldVector const& wanted) {
+    for (std::size_t i = 0; i < sources_.size();) {
+      bool const narrowed =
+          wanted[i]->type()->id() == arrow::Type::FLOAT && bytes_of(sources_[i].scalar) > 4;
+      auto const count = count_neighbours(std::span{sources_}.subspan(i));
+      if (sources_[i].scalar != Scalar::none) add_values(i, count, narrowed);
+      i += count;
+    }
+  }
+
+  Buffer send(PinnedRing& ring, Allocator& allocator) {
+    auto block = allocator.scratch(cargo_.bytes());
+    for (auto const& [pointer, offset] : pointers_) *pointer = block.data() + offset;
+    cargo_.send(block, ring);
+    return block;
+  }
+
+  [[nodiscard]] std::vector<ValueView> const& views() const { return views_; }
+
  private:
-  using Write = std::function<void(std::int64_t first, std::int64_t bytes, std::uint8_t* to)>;
-
-  struct Part {
-    std::int64_t offset;
-    std::int64_t bytes;
-    Write write;
-  };
-
-  std::int64_t add(std::int64_t bytes, Write write) {
-    return parts_.emplace_back(layout_.add(bytes), bytes, std::move(write)).offset;
-  }
-
-  std::int64_t add_bytes(void const* from, std::int64_t bytes) {
-    return add(bytes, [from](auto first, auto count, auto* to) {
-      std::memcpy(to, static_cast<std::uint8_t const*>(from) + first, count);
-    });
-  }
-
   void add_bitmap(std::uint8_t const*& bitmap, std::int64_t first_bit) {
     auto const bytes = ceil_div<std::int64_t>(first_bit % 8 + rows_, 8);
-    pointers_.emplace_back(&bitmap, add_bytes(bitmap + first_bit / 8, bytes));
-  }
-
-  void add_array(std::size_t column, std::shared_ptr<arrow::ArrayData> const& array) {
-    packed_[column].array = array;
-    if (stays_on_host(*array->type)) return;
-    auto const bare = array->Copy();
-    bare->dictionary = nullptr;
-    BufferSlots slots;
-    packed_[column].array = clone_tree(*bare, slots);
-    packed_[column].array->dictionary = array->dictionary;
-    for (auto* slot : slots)
-      buffers_.emplace_back(slot, add_bytes((*slot)->data(), (*slot)->size()));
+    pointers_.emplace_back(&bitmap, cargo_.add_bytes(bitmap + first_bit / 8, bytes));
   }
 
   void add_values(std::size_t first, int count, bool narrowed) {
     auto const& source = sources_[first];
     std::int64_t const width = narrowed ? 4 : bytes_of(source.scalar);
-    auto const offset = add(
+    auto const offset = cargo_.add(
         rows_ * count * width, [&source, count, width, narrowed](auto at, auto bytes, auto* to) {
           if (!narrowed) return copy_values(source, count, at / width, bytes / width, to);
           narrow_values(source, count, at / width, bytes / width, reinterpret_cast<float*>(to));
@@ -143,31 +139,48 @@ class Packer {
     }
   }
 
-  std::vector<ColumnRows> const* from_;
   std::int64_t rows_;
-  std::vector<ColumnRows> packed_;
   std::vector<ValueView> sources_;
   std::vector<ValueView> views_;
-  BlockLayout layout_;
-  std::vector<Part> parts_;
+  Cargo cargo_;
   std::vector<std::pair<std::uint8_t const**, std::int64_t>> pointers_;
-  std::vector<std::pair<std::shared_ptr<arrow::Buffer>*, std::int64_t>> buffers_;
 };
 
 }  // namespace
 
-Shipment ship(std::vector<ColumnRows> const& columns, std::int64_t rows,
-              arrow::FieldVector const& wanted, Device device, Allocator& allocator) {
-  Packer packer{columns, rows};
+Buffer ship_values(std::span<ColumnRows> columns, std::int64_t rows,
+                   arrow::FieldVector const& wanted, PinnedRing& ring, Allocator& allocator) {
+  ValuePacker packer{columns, rows};
   packer.add_columns(wanted);
-  Shipment shipment;
-  shipment.block = allocator.scratch(packer.bytes());
-  shipment.columns = packer.place(shipment.block, device);
-  auto const ring = borrow<PinnedRing>(device);
-  ring->upload_async(shipment.block.data(), shipment.block.size,
-                     [&](auto offset, auto slot) { packer.fill(offset, slot); });
-  shipment.arrived = ring->mark();
-  return shipment;
+  auto block = packer.send(ring, allocator);
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    columns[i].values = packer.views()[i];
+    columns[i].owner.reset();
+  }
+  return block;
+}
+
+Buffer ship_arrays(std::span<ColumnRows> columns, Device device, PinnedRing& ring,
+                   Allocator& allocator) {
+  BufferSlots slots;
+  for (auto& column : columns) {
+    if (!column.array || stays_on_host(*column.array->type)) continue;
+    auto const bare = column.array->Copy();
+    auto dictionary = std::exchange(bare->dictionary, nullptr);
+    column.array = clone_tree(*bare, slots);
+    column.array->dictionary = std::move(dictionary);
+  }
+  if (slots.empty()) return {};
+  Cargo cargo;
+  std::vector<std::int64_t> offsets;
+  for (auto const* slot : slots)
+    offsets.push_back(cargo.add_bytes((*slot)->data(), (*slot)->size()));
+  auto block = allocator.scratch(cargo.bytes());
+  cargo.send(block, ring);
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    *slots[i] = as_arrow_buffer(block.slice(offsets[i], (*slots[i])->size()), device);
+  }
+  return block;
 }
 
 }  // namespace headrace

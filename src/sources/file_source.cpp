@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -55,6 +56,10 @@ void FileSource::merge_names() {
     for (auto const& column : file->columns->all()) add(column.field->name());
   }
   for (auto const& field : files_.front()->partitions->schema()->fields()) add(field->name());
+}
+
+bool FileSource::stores(std::string const& name) const {
+  return std::ranges::any_of(models_, [&](auto* file) { return file->columns->find(name); });
 }
 
 std::vector<std::string> FileSource::files() const {

@@ -54,6 +54,8 @@ class FileSource : public Source {
   [[nodiscard]] ColumnNames const& column_names() const final { return names_; }
   [[nodiscard]] std::vector<std::string> files() const final;
   [[nodiscard]] std::shared_ptr<arrow::Field> field(std::string const& name, Form form) const final;
+  /// Whether some file has the column itself, and not only from its folders.
+  [[nodiscard]] bool stores(std::string const& name) const;
 
  protected:
   /// Once, from the constructor. The files must stay where they are.

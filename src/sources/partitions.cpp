@@ -14,7 +14,7 @@
 
 #include "core/status.hpp"
 #include "core/text.hpp"
-#include "pipeline/filter.hpp"
+#include "pipeline/condition.hpp"
 #include "table/conform.hpp"
 
 namespace headrace {
@@ -96,11 +96,11 @@ std::optional<compute::Expression> PartitionedFiles::prune(compute::Expression c
   add_conjuncts(condition, for_rows);
   std::vector<compute::Expression> for_files;
   std::erase_if(for_rows, [&](auto const& part) {
+    if (!std::ranges::all_of(columns_in(part), is_key)) return false;
     // One that does not fit the folders' type may fit that of the files' own column.
-    if (!std::ranges::all_of(columns_in(part), is_key) || !part.Bind(*values->schema()).ok()) {
-      return false;
-    }
-    for_files.push_back(part);
+    auto const fitted = fit_values(part, *values->schema());
+    if (!fitted.Bind(*values->schema()).ok()) return false;
+    for_files.push_back(fitted);
     return true;
   });
 

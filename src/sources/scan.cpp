@@ -1,9 +1,12 @@
 #include "headrace/scan.hpp"
 
+#include <arrow/record_batch.h>
+
 #include <algorithm>
 
 #include "core/text.hpp"
 #include "headrace/error.hpp"
+#include "pipeline/condition.hpp"
 #include "pipeline/filter.hpp"
 #include "sources/csv/source.hpp"
 #include "sources/parquet/source.hpp"
@@ -23,12 +26,8 @@ bool are_csv(std::vector<Location> const& files, Format format) {
   return other == files.end();
 }
 
-}  // namespace
-
-Dataset scan(std::vector<std::string> const& paths, Options const& options, ScanSpec const& spec) {
-  Run run{on_host(options)};
-  auto files = PartitionedFiles::of(list_files(paths));
-  auto const for_rows = spec.filter ? files.prune(*spec.filter) : std::nullopt;
+std::shared_ptr<FileSource const> open(PartitionedFiles const& files, ScanSpec const& spec,
+                                       Run& run) {
   if (std::ranges::any_of(files.files, [](auto const& file) { return file.store != nullptr; })) {
     run.expect_latency();
   }
@@ -37,7 +36,27 @@ Dataset scan(std::vector<std::string> const& paths, Options const& options, Scan
     throw UsageError{text("options for CSV are given, but ", files.files.front().name,
                           " is taken as Parquet; to read it as CSV, set the format")};
   }
-  auto const source = is_csv ? csv::open_files(files, spec.csv, run) : pq::open_files(files, run);
+  return is_csv ? csv::open_files(files, spec.csv, run) : pq::open_files(files, run);
+}
+
+}  // namespace
+
+Dataset scan(std::vector<std::string> const& paths, Options const& options, ScanSpec const& spec) {
+  Run run{on_host(options)};
+  auto const all = PartitionedFiles::of(list_files(paths));
+  if (!spec.filter) return Dataset{open(all, spec, run)};
+
+  auto kept = all;
+  auto for_rows = kept.prune(*spec.filter);
+  auto source = open(kept, spec, run);
+  // Folders cannot decide if files have their column too, or if one is in other folders alone.
+  bool const folders_suffice = std::ranges::all_of(columns_in(*spec.filter), [&](auto const& name) {
+    return source->stores(name) != (all.values->GetColumnByName(name) != nullptr);
+  });
+  if (!folders_suffice) {
+    if (kept.files.size() < all.files.size()) source = open(all, spec, run);
+    for_rows = spec.filter;
+  }
   return Dataset{for_rows ? filter_rows(source, *for_rows, run) : source};
 }
 

@@ -43,6 +43,10 @@ Array decode(arrow::DictionaryArray const& array, TypePointer const& type) {
 Array to_dictionary(Array array, TypePointer const& type) {
   auto const& values = static_cast<arrow::DictionaryType const&>(*type).value_type();
   auto const* encoded = dynamic_cast<arrow::DictionaryArray const*>(array.get());
+  if (arrow::is_floating(array->type_id()) && is_text(*values)) {
+    if (array->null_count() < array->length()) throw DataError{"it has numbers, not text"};
+    return unwrap(arrow::MakeArrayOfNull(type, array->length()));
+  }
   // Nulls belong in the indices.
   if (encoded == nullptr || encoded->dictionary()->null_count() > 0) {
     array = unwrap(compute::DictionaryEncode(conform(array, values))).make_array();

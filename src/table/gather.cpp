@@ -82,6 +82,7 @@ class Gatherer {
   }
 
   void finish() {
+    if (places_.empty()) return work_->queue.synchronize();
     auto const block = work_->output(layout_.bytes());
     for (auto const& place : places_) {
       place.array->buffers[place.buffer] =
@@ -218,13 +219,17 @@ Buffer list_rows(Permutation order, RowRange places, Workspace const& work) {
 
 arrow::ArrayDataVector gather(arrow::ArrayDataVector const& arrays, Rows rows,
                               Workspace const& work) {
-  Gatherer gatherer{rows, work};
+  // In two blocks, since a table's builder keeps the arrays that are not flat to the end.
+  Gatherer flat{rows, work};
+  Gatherer others{rows, work};
   arrow::ArrayDataVector gathered;
   for (auto const& array : arrays) {
+    auto& gatherer = is_flat(*array->type) ? flat : others;
     gathered.push_back(stays_on_host(*array->type) ? take_with_arrow(array, rows, work)
                                                    : gatherer.add(*array));
   }
-  gatherer.finish();
+  flat.finish();
+  others.finish();
   return gathered;
 }
 

@@ -7,6 +7,7 @@
 #include <arrow/datum.h>
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "core/status.hpp"
@@ -124,11 +125,18 @@ class Joiner {
     arrow::ArrayDataVector distinct;
     Starts starts;
     std::int64_t entries = 0;
+    if (static_cast<arrow::DictionaryType const&>(*out_->type).ordered()) {
+      // The others most often lack some of its values, and would misplace them.
+      auto const fullest = std::ranges::max(*parts_, {}, [](auto const& part) {
+        return part->dictionary->length - part->dictionary->GetNullCount();
+      });
+      entries = distinct.emplace_back(fullest->dictionary)->length;
+    }
     for (auto const& part : *parts_) {
       if (!distinct.empty() &&
           (part->dictionary == distinct.back() ||
            arrow::MakeArray(part->dictionary)->Equals(arrow::MakeArray(distinct.back())))) {
-        starts.push_back(starts.back());
+        starts.push_back(entries - distinct.back()->length);
         continue;
       }
       starts.push_back(entries);

@@ -2,6 +2,7 @@ import gc
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
@@ -169,3 +170,9 @@ def test_exit_with_work_in_flight(device):
 def test_a_wrong_call_fails_at_once(options, message):
     with pytest.raises(hr.UsageError, match=message):
         hr.scan(pa.table({"x": [1]})).batches(**options, device="cpu")
+
+
+def test_threads_may_share_an_iterator():
+    batches = hr.scan({"row": np.arange(600)}).batches(1, window=9, shuffle=True, device="cpu")
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(flat(flat(pool.map(numbers, [batches] * 4)))) == list(range(600))

@@ -191,3 +191,59 @@ def test_a_split_has_no_empty_side():
         data.split(0.5, by="one")
     with pytest.raises(hr.UsageError, match="between 0 and 1, not 20"):
         data.split(20)
+
+
+def test_a_pattern_passes_over_side_folders(tmp_path, write):
+    write({"x": [1]}, "_kept/day=1/a.parquet")
+    write({"x": [2]}, "_kept/_temporary/a.parquet")
+    (tmp_path / "_kept/current").symlink_to("day=1")
+    assert rows_of(hr.scan(tmp_path / "_kept/*/*.parquet")) == {"x": [1], "day": [1]}
+
+
+def test_a_delta_table_is_not_taken_for_a_folder(tmp_path, write):
+    write({"x": [1]})
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(hr.DataError, match="Delta or Hudi table"):
+        hr.scan(tmp_path)
+
+
+def test_folders_do_not_decide_what_files_know_better(tmp_path, write):
+    write({"day": [1, 2], "x": [1, 2]}, "day=1/k=1/a.parquet")
+    write({"day": [2, 1], "x": [3, 4], "late": [1, 1]}, "day=2/k=2/a.parquet")
+    assert rows_of(hr.scan(tmp_path, filter=[("day", "=", 1)]))["x"] == [1, 4]
+    assert len(hr.scan(tmp_path, filter=[("k", "=", 1), ("late", ">", 0)])) == 0
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        ("price", ">", 1),
+        ("price", "=", 1.25),
+        ("big", ">", 1e9),
+        ("big", ">", 1.5),
+        ("huge", "in", [3, 4]),
+        ("drifts", ">", 1),
+        ("when", ">", "2024-01-01T12:00:00Z"),
+        ("when", ">", datetime.datetime.fromisoformat("2024-01-01T12:00:00+01:00")),
+        ("dt", ">", datetime.date(2024, 1, 1)),
+    ],
+)
+def test_a_value_need_not_have_the_columns_type(tmp_path, write, condition):
+    for day, price, big, huge, drifts in ((1, "1.00", 1, 2**63 + 1, 1), (2, "1.25", 2**60, 3, 1.5)):
+        columns = {
+            "price": pa.array([decimal.Decimal(price)], pa.decimal128(10, 2)),
+            "huge": pa.array([huge], pa.uint64()),
+            "when": [datetime.datetime(2024, 1, day, tzinfo=datetime.UTC)],
+        }
+        write({**columns, "big": [big], "drifts": [drifts]}, f"dt=2024-01-0{day}/a.parquet")
+    assert hr.scan(tmp_path, filter=[condition]).categories("dt")["dt"].to_pylist() == [
+        "2024-01-02"
+    ]
+
+
+def test_ordered_dictionaries_keep_their_order(tmp_path, write):
+    for name, levels in (("a", ["lo", "hi"]), ("b", ["lo", "mid", "hi"])):
+        write({"x": pa.DictionaryArray.from_arrays([1, 0], levels, ordered=True)}, name)
+    column = hr.scan(tmp_path).to_table(device="cpu")["x"].to_arrow()
+    assert column.dictionary.to_pylist() == ["lo", "mid", "hi"]
+    assert column.to_pylist() == ["hi", "lo", "mid", "lo"]

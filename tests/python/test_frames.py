@@ -235,3 +235,38 @@ def test_tensors_by_dlpack(device, dtype):
             np.testing.assert_array_equal(data.to_matrix(device=target).to_numpy(), expected)
         column = data.to_table(device=device)["3"].to_numpy()
         np.testing.assert_array_equal(column.astype("float32"), expected[:, 3])
+
+
+def test_columns_that_arrow_does_not_take_as_they_are():
+    import polars as pl
+
+    columns = {
+        "bins": pd.cut(pd.Series([1, 9]), [0, 5, 10]),
+        "sparse": pd.Series([0, 2], dtype="Sparse[int64]"),
+        "minutes": np.array([0, 1], "datetime64[m]"),
+        "text": ["x", np.nan],
+        "objects": pl.Series([object(), object()]),
+        "complex": np.zeros((2, 2), complex),
+    }
+    data = hr.scan(columns)
+    loaded = data.to_table(list(columns)[:4], "cpu").to_arrow().to_pylist()[1]
+    assert loaded == {
+        "bins": "(5, 10]",
+        "sparse": 2,
+        "minutes": pd.Timestamp(60, unit="s"),
+        "text": None,
+    }
+    with pytest.raises(hr.DataError, match="Python objects"):
+        data.to_table("objects", "cpu")
+    with pytest.raises(hr.UsageError, match="'a' is a dict"):
+        hr.scan({"a": {0: 5}})
+
+
+def test_text_does_not_keep_the_numbers_beside_it_twice(device):
+    numbers = np.zeros((40, 400_000))
+    data = hr.scan({**dict(enumerate(numbers)), "text": ["a", None] * 200_000})
+    with hr.limits(fragment="4MB", threads=1):
+        data.split(0.01)[0].to_table(device=device)
+        assert hr.last_report().peak_bytes < numbers.nbytes * 1.7
+        data.to_table(device=device)
+        assert hr.last_report().peak_bytes < numbers.nbytes * 1.7

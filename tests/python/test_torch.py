@@ -71,6 +71,8 @@ def test_each_row_once_across_ranks_and_workers():
         )
         for rank in range(2)
     ]
+    peeking = iter(loaders[0].dataset)
+    next(peeking)
     epochs = [[firsts(loader) for loader in loaders] for _ in range(2)]
     for first, second in epochs:
         assert sorted(first + second) == list(range(11))

@@ -238,3 +238,21 @@ def test_nothing_depends_on_batches_threads_or_files(
     expected = results(table, device)
     with hr.limits(threads=threads, batch=batch):
         assert results(folder, device, batch_size) == expected
+
+
+def test_a_missing_or_unseen_category_of_another_type():
+    frame = sales()
+    frame["level"] = pd.Categorical(np.arange(600, dtype="u1") % 2)
+    model = train(frame, device="cpu")
+    row = pd.DataFrame({"x": [0.5], "city": [np.nan], "level": [300]})
+    assert abs(hr.xgboost.predict(model, row, device="cpu")[0] + 8) < 0.1
+    with pytest.raises(hr.DataError, match='"city": it has numbers, not text'):
+        hr.xgboost.predict(model, row.assign(city=1.5), device="cpu")
+
+
+def test_an_array_is_not_matched_by_position_against_its_own_numbers():
+    x = np.random.default_rng(0).random((300, 3))
+    model = train(x, x[:, 0], features=["2", "1", "0"], device="cpu")
+    assert np.abs(hr.xgboost.predict(model, hr.scan(x), device="cpu") - x[:, 0]).max() < 0.05
+    with pytest.raises(hr.UsageError, match="in another order"):
+        hr.xgboost.predict(model, x, device="cpu")

@@ -1,7 +1,6 @@
 """The options that say which rows to read, and how."""
 
 import dataclasses
-import datetime
 import functools
 import inspect
 import re
@@ -22,8 +21,7 @@ _CONDITION = re.compile(
 def _parse_value(text: str) -> Any:
     if len(text) >= 2 and text[0] == text[-1] and text[0] in "'\"":
         return text[1:-1]
-    parsers: tuple[Callable[[str], Any], ...] = (int, float, datetime.datetime.fromisoformat)
-    for parse in parsers:
+    for parse in (int, float):
         try:
             return parse(text)
         except ValueError:
@@ -49,9 +47,6 @@ def parse_condition(text: str) -> Any:
         raise hr.UsageError(f"{text!r} is more than one condition; give --filter once for each")
     is_list = operator.endswith("in")
     values = [_parse_value(part.strip()) for part in (rest.split(",") if is_list else [rest])]
-    if isinstance(values[0], datetime.datetime):
-        # The column may hold dates, times or, as a partition does, their text.
-        column = column.cast(pa.timestamp("us", "UTC" if values[0].tzinfo else None), safe=False)
     try:
         return _compare(column, operator, values)
     except (pa.ArrowException, OverflowError) as error:

@@ -54,8 +54,15 @@ class Trained:
 
 def scan_named(data: Source, names: Sequence[str] | None) -> Dataset:
     """An array of the right width takes these names."""
-    fits = names is not None and is_unnamed(data) and tuple(data.shape[1:]) == (len(names),)
-    return scan(data, feature_names=names if fits else None)
+    if names is None or not is_unnamed(data) or tuple(data.shape[1:]) != (len(names),):
+        return scan(data)
+    numbers = [str(i) for i in range(len(names))]
+    if set(names) == set(numbers) and list(names) != numbers:
+        raise UsageError(
+            "the features are an array's columns in another order; to match them by number give "
+            "hr.scan(array), and by position hr.scan(array, feature_names=model.feature_names)"
+        )
+    return scan(data, feature_names=names)
 
 
 def columns_for(data: Dataset, names: Iterable[str]) -> list[str]:

@@ -131,6 +131,9 @@ class Matrices:
             )
         if not unbuilt and not (self._roles.weight is None and self._roles.group is None):
             raise UsageError("a ready matrix has its features and weights; give them to dmatrix")
+        ranks = str(settings.params.get("objective")).startswith("rank:")
+        if not ranks and any(None not in (each.weight, each.group) for each in unbuilt):
+            raise UsageError("with group= weights are those of queries, for a rank: objective")
         classifies = str(settings.params.get("objective")).startswith(("multi:", "binary:"))
         if not classifies and any(each.has_text_label() for each in unbuilt):
             raise UsageError(

@@ -90,6 +90,8 @@ def build_matrix(
         classes = rows.find_classes() if like is None else trained.classes
         if not rows.has_text_label():
             classes = None
+        elif like is not None and trained.classes is None:
+            raise UsageError("the label is text, but no classes are known from the training")
         handle = library().quantile_matrix(
             data.native,
             features=columns,

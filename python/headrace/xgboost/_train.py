@@ -66,6 +66,9 @@ def train(
             print(f"{len(matrices.features)} features: {', '.join(matrices.features)}")
         dtrain, eval_matrices = matrices.build(settings, model)
 
+        classes = matrix_classes.get(dtrain, ())
+        if len(classes) > 2 and str(settings.params.get("objective")).startswith("binary:"):
+            raise UsageError(f"the label has {len(classes)} classes; choose multi:softprob")
         if needs_class_count(settings.params):
             labelled = [dtrain, *(matrix for matrix, _ in eval_matrices)]
             settings.params["num_class"] = _count_classes(labelled, model)

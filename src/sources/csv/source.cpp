@@ -213,8 +213,8 @@ bool has_extension(std::string const& name) {
   return extension == ".csv" || extension == ".tsv" || extension == ".tab";
 }
 
-std::shared_ptr<Source const> open_files(PartitionedFiles const& files, CsvOptions const& options,
-                                         Run& run) {
+std::shared_ptr<FileSource const> open_files(PartitionedFiles const& files,
+                                             CsvOptions const& options, Run& run) {
   check_options(options);
   Run::Timer const timer{run, "survey CSV"};
   return std::make_shared<CsvSource>(files, options, run);

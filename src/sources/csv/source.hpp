@@ -4,7 +4,7 @@
 #include <string>
 
 #include "headrace/scan.hpp"
-#include "pipeline/source.hpp"
+#include "sources/file_source.hpp"
 #include "sources/partitions.hpp"
 
 namespace headrace::csv {
@@ -13,7 +13,7 @@ namespace headrace::csv {
 bool has_extension(std::string const& name);
 
 /// Reads the files once, to count their rows and find types that hold for all.
-std::shared_ptr<Source const> open_files(PartitionedFiles const& files, CsvOptions const& options,
-                                         Run& run);
+std::shared_ptr<FileSource const> open_files(PartitionedFiles const& files,
+                                             CsvOptions const& options, Run& run);
 
 }  // namespace headrace::csv

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/cleanup.hpp"
+#include "core/recycler.hpp"
 #include "headrace/error.hpp"
 #include "pipeline/shipment.hpp"
 #include "sources/parquet/arrow_column.hpp"
@@ -102,13 +103,13 @@ class ParquetLoad final : public Load {
     auto& allocator = run_->allocator();
     auto const device = queue_.device();
     if (task.path == Path::arrow_to_arrays) {
-      auto& array = arrays_[task.column] = read_array(*plan_, task.column, file_);
-      if (!device.is_cuda()) return;
-      auto const shipment = ship({{.values = {}, .array = array, .owner = {}}}, plan_->rows,
-                                 {plan_->schema->field(task.column)}, device, allocator);
-      array = shipment.columns.front().array;
-      set.data = shipment.block;
-      set.uploaded = shipment.arrived;
+      ColumnRows column{.values = {}, .array = read_array(*plan_, task.column, file_), .owner = {}};
+      if (device.is_cuda()) {
+        auto const ring = borrow<PinnedRing>(device);
+        set.data = ship_arrays({&column, 1}, device, *ring, allocator);
+        set.uploaded = ring->mark();
+      }
+      arrays_[task.column] = column.array;
     } else if (task.path == Path::device_codec) {
       set = ship_pages(*plan_, task.extents, file_, device, allocator);
     } else {

@@ -76,7 +76,7 @@ class ParquetSource final : public FileSource {
 
 }  // namespace
 
-std::shared_ptr<Source const> open_files(PartitionedFiles const& files, Run& run) {
+std::shared_ptr<FileSource const> open_files(PartitionedFiles const& files, Run& run) {
   auto const count = std::ssize(files.files);
   std::vector<Footer> footers(count);
   // Only the calling thread reports progress, so it comes back between rounds. Files are most
