@@ -93,7 +93,7 @@ TEST_P(ParquetFile, LendsAMatrixThatOutlivesItsTensor) {
 
 TEST_P(ParquetFile, FiltersAndShufflesWholeRows) {
   namespace compute = arrow::compute;
-  auto const whole = scan_frame(*sample());
+  auto const whole = scan({path()});
   auto const data =
       scan({path()}).filter(compute::less(compute::field_ref("id"), compute::literal(110)));
   BatchSpec spec;
