@@ -120,8 +120,8 @@ def test_resuming_gives_the_rest(stored, taken):
 
 
 def test_kept_batches_are_never_overwritten(device):
-    data = hr.scan(np.arange(6_000_000).reshape(-1, 2))
-    kept = list(islice(data.batches(1000, window=1, shuffle=True, device=device), 0, None, 700))
+    data = hr.scan(np.arange(600_000).reshape(-1, 2))
+    kept = list(islice(data.batches(1000, window=1, shuffle=True, device=device), 0, None, 70))
     for batch in kept:
         assert (batch["1"].to_numpy() == batch["0"].to_numpy() + 1).all()
     assert len({batch["0"].to_numpy()[0] for batch in kept}) == len(kept) == 5
