@@ -1,8 +1,10 @@
 """Objects in memory as native datasets. Numbers are shared, never copied."""
 
+import contextlib
 import sys
 from collections.abc import Mapping, Sequence, Sized
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +17,8 @@ from headrace._table import Column, Table
 _DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 6: "bool"}
 _DLPACK_HOST = (1, 3)
 _DLPACK_CUDA = (2, 13)
+
+_streams_read: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
 def _is_from(source: object, module: str, name: str) -> bool:
@@ -171,6 +175,19 @@ def _scan_tensor(source: Any, names: list[str] | None) -> _native.Dataset:
     return frame.scan(rows, resolve_device(f"cuda:{tensor.device_id}" if on_gpu else "cpu"))
 
 
+def _scan_stream(source: Any, names: list[str] | None) -> _native.Dataset:
+    if names is not None:
+        raise UsageError("a stream names its columns; leave out feature_names=")
+    with running() as run:
+        data = _native.scan_stream(source, run.options("cpu"))
+    if data.num_rows == 0 and _streams_read.get(id(source)) is source:
+        raise UsageError("this stream has been read already; keep hr.scan(stream), and use that")
+    if data.num_rows > 0:
+        with contextlib.suppress(TypeError):  # Not all objects can be referred to weakly.
+            _streams_read[id(source)] = source
+    return data
+
+
 def _columns_of(source: Any) -> list[tuple[object, Any]] | None:
     """For the objects that are taken column by column."""
     if isinstance(source, Mapping):
@@ -199,10 +216,7 @@ def scan_memory(source: Any, names: list[str] | None) -> _native.Dataset:
     if isinstance(source, np.ndarray):
         return _scan_numpy(source, names)
     if hasattr(source, "__arrow_c_stream__"):
-        if names is not None:
-            raise UsageError("a stream names its columns; leave out feature_names=")
-        with running() as run:
-            return _native.scan_stream(source, run.options("cpu"))
+        return _scan_stream(source, names)
     if hasattr(source, "__arrow_c_array__"):
         return scan_memory(pa.record_batch(source), names)
     if hasattr(source, "__dlpack__"):

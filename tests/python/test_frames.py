@@ -196,6 +196,13 @@ def test_a_stream_is_read_once_and_kept(device):
         assert_same_table(data.to_table(device=device).to_arrow(), table)
 
 
+def test_a_used_up_stream_is_not_an_empty_dataset():
+    stream = pa.table({"x": [1]}).to_reader()
+    assert len(hr.scan(stream)) == 1
+    with pytest.raises(hr.UsageError, match="has been read already"):
+        hr.scan(stream)
+
+
 def test_a_stream_that_fails_is_never_a_short_dataset():
     def batches():
         yield pa.record_batch({"x": [1, 2]})
