@@ -126,9 +126,13 @@ def main() -> None:
     )
     cases["one file of 1,000 rows"] = (table.slice(0, 1000), 1, {})
     cases["2,000 files"] = (table.slice(0, len(giant) // 2000), 2000, {})
-    cases["5,000 columns"] = (wide_table(args.rows // 32), args.files, {})
-    cases[TEXT] = (text_table(args.rows), args.files, {})
     cases = {name: case for name, case in cases.items() if re.search(args.only, name)}
+    for name, make, rows in (
+        ("5,000 columns", wide_table, args.rows // 32),
+        (TEXT, text_table, args.rows),
+    ):
+        if re.search(args.only, name):
+            cases[name] = (make(rows), args.files, {})
 
     with (
         tempfile.TemporaryDirectory(prefix="headrace-bench-") as root,

@@ -11,8 +11,6 @@ from headrace._arguments import as_integer, as_names
 from headrace._errors import UsageError
 from headrace._run import running
 
-type PathLike = str | os.PathLike[str]
-
 
 class CsvOptions(TypedDict, total=False):
     delimiter: str | None

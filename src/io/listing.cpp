@@ -100,8 +100,8 @@ Listing expand_local(std::string const& path) try {
   throw DataError{text(error.path1().string(), ": ", error.code().message())};
 }
 
-Listing expand_remote(std::string const& uri) {
-  auto const location = locate_object(uri);
+Listing expand_remote(std::string const& uri, Stores& stores) {
+  auto const location = locate_object(uri, stores);
   refuse_double_star(location.name);
   auto files = list_objects(location);
   if (files.empty()) throw DataError{text(location.name, ": no object or folder matches this")};
@@ -119,10 +119,11 @@ void keep_shared_folders(std::string& root, std::string const& other) {
 Listing list_files(std::vector<std::string> const& paths) {
   if (paths.empty()) throw UsageError{"the list of paths is empty"};
   Listing all;
+  Stores stores;
   for (auto const& path : paths) {
     std::error_code absent;
     bool const is_uri = path.find("://") != std::string::npos && !fs::exists(path, absent);
-    auto const own = is_uri ? expand_remote(path) : expand_local(path);
+    auto const own = is_uri ? expand_remote(path, stores) : expand_local(path);
     if (all.files.empty()) all.root = own.root;
     keep_shared_folders(all.root, own.root);
     for (auto const& file : own.files) keep_shared_folders(all.root, file.name);

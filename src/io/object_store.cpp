@@ -32,7 +32,7 @@ std::size_t find_options(std::string const& uri) {
 
 }  // namespace
 
-Location locate_object(std::string const& uri) {
+Location locate_object(std::string const& uri, Stores& stores) {
   auto const scheme = uri.substr(0, uri.find("://") + 3);
   if (scheme != "s3://" && scheme != "gs://" && scheme != "gcs://") {
     throw UsageError{text(scheme, " cannot be read; give a local path, s3:// or gs://")};
@@ -42,13 +42,18 @@ Location locate_object(std::string const& uri) {
   auto const authority = uri.substr(scheme.size(), key_at - scheme.size());
   auto path = authority.substr(authority.rfind('@') + 1) + uri.substr(key_at, options_at - key_at);
   while (path.ends_with('/')) path.pop_back();
-  auto store = arrow::fs::FileSystemFromUri(scheme + authority + uri.substr(options_at));
-  // Arrow's complaint about a URI quotes it, with any secret.
-  if (authority.find(':') != std::string::npos &&
-      store.status().message().find(authority) != std::string::npos) {
-    throw UsageError{text(scheme, "…: the URI is malformed; keys in it must be percent-encoded")};
+  auto const address = scheme + authority + uri.substr(options_at);
+  auto& store = stores[address];
+  if (!store) {
+    auto opened = arrow::fs::FileSystemFromUri(address);
+    // Arrow's complaint about a URI quotes it, with any secret.
+    if (authority.find(':') != std::string::npos &&
+        opened.status().message().find(authority) != std::string::npos) {
+      throw UsageError{text(scheme, "…: the URI is malformed; keys in it must be percent-encoded")};
+    }
+    store = unwrap(std::move(opened), scheme + path);
   }
-  return {.name = scheme + path, .path = path, .store = unwrap(std::move(store), scheme + path)};
+  return {.name = scheme + path, .path = path, .store = store};
 }
 
 std::vector<Location> list_objects(Location const& location) {
@@ -59,16 +64,13 @@ std::vector<Location> list_objects(Location const& location) {
   arrow::fs::FileSelector selector;
   selector.base_dir = location.path;
   selector.recursive = selector.allow_not_found = true;
-  std::string pattern;
-  if (auto const wildcard = location.path.find_first_of("*?[");
-      type != FileType::Directory && wildcard != std::string::npos) {
-    pattern = location.path;
-    selector.base_dir.resize(std::min(pattern.rfind('/', wildcard), wildcard));
-  }
+  auto const wildcard = location.path.find_first_of("*?[");
+  bool const is_pattern = type != FileType::Directory && wildcard != std::string::npos;
+  if (is_pattern) selector.base_dir.resize(std::min(location.path.rfind('/', wildcard), wildcard));
   auto const scheme = location.name.substr(0, location.name.size() - location.path.size());
   std::vector<Location> objects;
   for (auto const& info : unwrap(location.store->GetFileInfo(selector), location.name)) {
-    if (!info.IsFile() || !is_wanted(info.path(), location.path, !pattern.empty())) continue;
+    if (!info.IsFile() || !is_wanted(info.path(), location.path, is_pattern)) continue;
     objects.push_back({.name = scheme + info.path(), .path = info.path(), .store = location.store});
   }
   if (objects.empty() && type == FileType::File) return {location};

@@ -194,7 +194,6 @@ std::int64_t row_bytes(arrow::Schema const& schema) {
 }
 
 TimeScale time_scale(arrow::DataType const& stored, arrow::DataType const& wanted) {
-  constexpr std::int64_t seconds_a_day = 86'400;
   bool const to_seconds = arrow::is_floating(wanted.id());
   if (stored.id() == Type::DATE32) {
     if (wanted.id() == Type::DATE32) return {};

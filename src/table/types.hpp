@@ -31,6 +31,8 @@ bool stays_on_host(arrow::DataType const& type);
 std::int64_t row_bytes(arrow::DataType const& type);
 std::int64_t row_bytes(arrow::Schema const& schema);
 
+inline constexpr std::int64_t seconds_a_day = 86'400;
+
 /// From a stored time to one of the wanted type, or to seconds if that is floating.
 TimeScale time_scale(arrow::DataType const& stored, arrow::DataType const& wanted);
 

@@ -53,6 +53,15 @@ def test_a_partitioned_folder(store):
     assert len(hr.scan("s3://bucket/a b", filter=[("part", "=", 2), ("row", "<", 160)])) == 10
 
 
+def test_a_list_of_objects_in_two_buckets(store):
+    store.create_dir("other")
+    keys = ["bucket/list/a.parquet", "other/list/a.parquet", "bucket/list/b.parquet"]
+    for i, key in enumerate(keys):
+        pq.write_table(pa.table({"x": [i]}), key, filesystem=store)
+    data = hr.scan([f"s3://{key}" for key in keys])
+    assert data.to_table(device="cpu")["x"].to_numpy().tolist() == [0, 1, 2]
+
+
 def test_only_the_chosen_columns_are_fetched(store):
     table = pa.table({name: np.random.default_rng(0).random(400_000) for name in "abcd"})
     pq.write_table(table, "bucket/wide.parquet", filesystem=store)

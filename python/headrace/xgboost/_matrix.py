@@ -44,9 +44,11 @@ class Labelled:
         given = {"label": label, "weight": weight, "group": group}
         opened = {role: open_values(values, role) for role, values in given.items()}
         for role, values in opened.items():
-            if values is not None:
-                holder, column = find_values(data, values, role)
-                holder.native.feature_names([column] if role != "group" else [])
+            if values is None:
+                continue
+            holder, column = find_values(data, values, role)
+            if role != "group":
+                holder.native.feature_names([column])  # Raises unless it can become numbers.
         return cls(data, **opened)
 
     @property
@@ -59,11 +61,16 @@ class Labelled:
         kind = value_type(*find_values(self.data, self.label, "label"))
         return bool(pa.types.is_large_string(kind) or pa.types.is_large_binary(kind))
 
-    def find_classes(self) -> list[str] | None:
+    def classes(self, trained: Trained | None) -> list[str] | None:
+        """Of a text label: those of the training, or without one the label's own values."""
         if self.label is None or not self.has_text_label():
             return None
-        holder, column = find_values(self.data, self.label, "label")
-        return list(holder.categories(column)[column].to_pylist())
+        if trained is None:
+            holder, column = find_values(self.data, self.label, "label")
+            return list(holder.categories(column)[column].to_pylist())
+        if trained.classes is None:
+            raise UsageError("the label is text, but no classes are known from the training")
+        return trained.classes
 
 
 def _as_native(values: str | Dataset | None) -> str | _native.Dataset | None:
@@ -87,11 +94,7 @@ def build_matrix(
         options = run.options(shared_device(device))
         run.features = names
         categories = data.categories(columns) if like is None else trained.categories_of(names)
-        classes = rows.find_classes() if like is None else trained.classes
-        if not rows.has_text_label():
-            classes = None
-        elif like is not None and trained.classes is None:
-            raise UsageError("the label is text, but no classes are known from the training")
+        classes = rows.classes(None if like is None else trained)
         handle = library().quantile_matrix(
             data.native,
             features=columns,

@@ -5,6 +5,7 @@
 
 #include "core/status.hpp"
 #include "sources/csv/text_file.hpp"
+#include "table/types.hpp"
 
 namespace headrace::csv {
 namespace {
@@ -64,7 +65,6 @@ struct Cells {
 std::shared_ptr<arrow::Array> convert(arrow::csv::BlockParser const& parser, int column,
                                       std::int64_t rows, Reading const& reading,
                                       Spelling const& spelling, bool padded) {
-  constexpr std::int64_t seconds_a_day = 86'400;
   Cells const cells{.parser = &parser, .column = column, .rows = rows, .spelling = &spelling};
   auto const& type = reading.type;
   switch (type->id()) {

@@ -94,9 +94,12 @@ class HeaderReader {
 
   /// The one with which most records have the same number of fields, and then the header too.
   [[nodiscard]] char choose_delimiter() const {
-    char best = extension_of(file_->stamp.name) == ".csv" ? ',' : '\t';
+    // The first wins a tie.
+    std::string_view const candidates =
+        extension_of(file_->stamp.name) == ".csv" ? ",;\t|" : "\t,;|";
+    char best = candidates.front();
     std::tuple<bool, std::int64_t, std::size_t> best_score;
-    for (char const candidate : {best, ',', ';', '\t', '|'}) {
+    for (char const candidate : candidates) {
       auto const records = first_records(bytes_, at_, candidate, is_all_);
       if (records.empty()) continue;
       auto const width = records.front().cells.size();

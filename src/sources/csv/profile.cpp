@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "table/types.hpp"
 
 namespace headrace::csv {
 namespace {
@@ -85,7 +86,6 @@ void Profile::add_number(std::string_view cell, Example const& where) {
 }
 
 void Profile::add_time(std::string_view cell, Spelling const& spelling) {
-  constexpr std::int64_t seconds_a_day = 86'400;
   for (auto const& [reading, unit] :
        {std::pair{seconds, arrow::TimeUnit::SECOND}, std::pair{nanoseconds, arrow::TimeUnit::NANO},
         std::pair{microseconds, arrow::TimeUnit::MICRO}}) {

@@ -2,7 +2,6 @@
 
 #include <arrow/array.h>
 #include <arrow/array/util.h>
-#include <arrow/compute/cast.h>
 #include <arrow/scalar.h>
 
 #include <algorithm>
