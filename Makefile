@@ -45,16 +45,16 @@ bench: $(BUILD)/installed .venv/has-test $(if $(wildcard /dev/nvidiactl),.venv/h
 	$(BIN)/python bench/ranker.py
 
 lint: $(BUILD)/installed .venv/has-test .venv/has-lint
-	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	cp $(BUILD)/python/bindings/_native.pyi python/headrace/
 	$(BIN)/mypy
 	scripts/require-packages libgtest-dev
-	scripts/tidy $(BUILD) "$(PYARROW)" $(filter %.cpp,$(CXX_FILES))
+	@scripts/tidy $(BUILD) "$(PYARROW)" $(filter %.cpp,$(CXX_FILES))
 
 format: .venv/has-lint
-	$(BIN)/clang-format -i $(CXX_FILES)
+	@$(BIN)/clang-format -i $(CXX_FILES)
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 

@@ -57,7 +57,7 @@ def ceiling_seconds(files: Sequence[Path]) -> float:
     return float(subprocess.check_output([_ceiling_program(), str(CORES), *files]))
 
 
-def gpu_peak(work: Callable[[], object]) -> tuple[int, int]:
+def gpu_peak(work: Callable[[], object], interval: float = 0.001) -> tuple[int, int]:
     """The most GPU memory in use during `work`, sampled, and what its result then holds."""
     import cupy
 
@@ -69,7 +69,7 @@ def gpu_peak(work: Callable[[], object]) -> tuple[int, int]:
     finished = threading.Event()
 
     def sample() -> None:
-        while not finished.wait(0.001):
+        while not finished.wait(interval):
             samples.append(free())
 
     sampler = threading.Thread(target=sample)

@@ -36,12 +36,14 @@ void cuda::wait_async(Stream, Event const&) { absent(); }
 void cuda::copy_async(void*, void const*, std::int64_t, Stream) { absent(); }
 void cuda::fill_async(void*, std::uint8_t, std::int64_t, Stream) { absent(); }
 std::uint8_t* cuda::allocate_pinned(std::int64_t) { absent(); }
+std::shared_ptr<void> cuda::pin(std::shared_ptr<void> const&, std::int64_t) { absent(); }
 std::shared_ptr<void> cuda::allocate(Device, std::int64_t) { absent(); }
 std::shared_ptr<void> cuda::allocate_shareable(Device, std::int64_t) { absent(); }
 
 void launch_find_rejected(float const*, std::int64_t, Accepted, std::uint64_t*, cuda::Stream) {
   absent();
 }
+void launch_tally(float const*, std::int64_t, std::int64_t, Tally*, cuda::Stream) { absent(); }
 void launch_write_matrix(ViewDecoder const&, RowRange, MatrixTarget, cuda::Stream) { absent(); }
 void launch_write_columns(ViewDecoder const&, ColumnTarget*, std::int64_t, cuda::Stream) {
   absent();

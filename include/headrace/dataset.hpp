@@ -57,6 +57,8 @@ class Dataset {
   /// `dtype` is float32 or float64. Nulls become NaN, and times become seconds.
   [[nodiscard]] Tensor to_matrix(ColumnNames const& columns, DType dtype,
                                  Options const& options) const;
+  /// A copy of the columns in the Store, for the options' device. Their limits stay with it.
+  [[nodiscard]] Dataset persist(ColumnNames const& columns, Options const& options) const;
   [[nodiscard]] Estimate estimate(ColumnNames const& columns, Options const& options) const;
 
   /// The sorted values of those columns that are text, or dictionaries of text or integers.

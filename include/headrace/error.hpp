@@ -29,4 +29,10 @@ struct OutOfMemoryError : Error {
   using Error::Error;
 };
 
+/// The spill folder is full or cannot be used. The message names it. A failed write loses nothing
+/// that the Store had.
+struct SpillError : Error {
+  using Error::Error;
+};
+
 }  // namespace headrace

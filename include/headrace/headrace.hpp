@@ -8,6 +8,7 @@
 #include "headrace/options.hpp"
 #include "headrace/report.hpp"
 #include "headrace/scan.hpp"
+#include "headrace/store.hpp"
 #include "headrace/table.hpp"
 #include "headrace/tensor.hpp"
 #include "headrace/xgboost.hpp"

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "headrace/device.hpp"
@@ -30,6 +31,13 @@ struct Options {
   ProgressCallback on_progress;
   /// If set, the call adds what it did.
   Report* report = nullptr;
+  /// Bytes of host memory for the Store, and for the CPU's pages and batches. By default the Store
+  /// takes up to half of what the machine and the container leave.
+  std::optional<std::int64_t> host_limit;
+  /// Bytes of spill files. Defaults to what their file system has.
+  std::optional<std::int64_t> disk_limit;
+  /// Made when it is needed. Defaults to TMPDIR, or /tmp.
+  std::string spill_dir;
 };
 
 }  // namespace headrace

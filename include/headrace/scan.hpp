@@ -72,7 +72,8 @@ struct FrameColumn {
 Dataset scan_frame(std::vector<FrameColumn> columns, std::int64_t rows, Device device = {});
 Dataset scan_frame(arrow::Table const& table);
 
-/// Reads the stream to its end now. Past `most_in_memory` bytes it goes to a temporary file.
+/// Reads the stream to its end now. One of over `most_in_memory` bytes, or of less under a
+/// host limit, is copied into the Store.
 Dataset scan_stream(arrow::RecordBatchReader& stream, Options const& options = {},
                     std::int64_t most_in_memory = std::int64_t{1} << 29);
 

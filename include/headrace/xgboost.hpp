@@ -16,6 +16,16 @@ using BoosterHandle = void*;  ///< XGBoost's BoosterHandle.
 /// A value for each row: a column of the data by name, or another dataset's only column.
 using RowValues = std::variant<std::string, Dataset>;
 
+/// What is known of the training to come, for which memory is left.
+struct Training {
+  std::optional<std::int64_t> rows;  ///< That are trained on; by default those of the matrix.
+  std::int64_t validation_rows = 0;
+  /// That AUC or ranking sorts, in all sets. By default room is left for the training rows.
+  std::optional<std::int64_t> sorted_rows;
+  int outputs = 1;
+  int max_depth = 6;
+};
+
 struct MatrixSpec {
   ColumnNames features;
   /// Of the features that are categorical, as `Dataset::categories` gives them or as the reference
@@ -31,6 +41,9 @@ struct MatrixSpec {
   int max_bin = 256;
   /// A matrix whose cut points to use. Without one they are computed from the data.
   MatrixHandle reference = nullptr;
+  /// Whether to make an ExtMemQuantileDMatrix. By default only if the job would not fit in core.
+  std::optional<bool> external_memory;
+  Training training;
 };
 
 struct Api;
@@ -41,6 +54,7 @@ class Library {
   explicit Library(std::string const& path);
 
   /// Streams the dataset into a QuantileDMatrix, which the caller frees with XGDMatrixFree.
+  /// The report says whether it is in core. A job that cannot fit is an OutOfMemoryError.
   [[nodiscard]] MatrixHandle quantile_matrix(Dataset const& data, MatrixSpec const& spec,
                                              Options const& options) const;
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <arrow/c/abi.h>
+#include <arrow/c/bridge.h>
 
 #include "bindings.hpp"
+#include "headrace/error.hpp"
 
 namespace headrace::python {
 
@@ -25,5 +27,12 @@ struct ArrowCapsule {
   Exported* contents = new Exported{};
   nb::capsule capsule;
 };
+
+inline nb::object export_schema(arrow::Schema const& schema) {
+  ArrowCapsule<ArrowSchema> const exported{"arrow_schema"};
+  auto const status = arrow::ExportSchema(schema, exported.contents);
+  if (!status.ok()) throw DataError{status.message()};
+  return exported.capsule;
+}
 
 }  // namespace headrace::python

@@ -15,6 +15,7 @@ void bind_table(nb::module_ const& module);
 void bind_dataset(nb::module_ const& module);
 void bind_scan(nb::module_& module);
 void bind_frame(nb::module_& module);
+void bind_store(nb::module_& module);
 void bind_batches(nb::module_ const& module);
 void bind_xgboost(nb::module_ const& module);
 

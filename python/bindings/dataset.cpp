@@ -9,6 +9,7 @@
 
 #include "arrow_capsule.hpp"
 #include "arrow_import.hpp"
+#include "headrace/store.hpp"
 
 namespace headrace::python {
 namespace {
@@ -16,11 +17,8 @@ namespace {
 using namespace nb::literals;
 using Name = std::optional<std::string>;
 
-nb::object export_schema(Dataset const& data, ColumnNames const& columns) {
-  ArrowCapsule<ArrowSchema> const schema{"arrow_schema"};
-  auto const status = arrow::ExportSchema(*data.schema(columns), schema.contents);
-  if (!status.ok()) throw DataError{status.message()};
-  return schema.capsule;
+nb::object export_columns(Dataset const& data, ColumnNames const& columns) {
+  return export_schema(*data.schema(columns));
 }
 
 /// As bytes, since they are in the file system's encoding.
@@ -63,7 +61,7 @@ void bind_dataset(nb::module_ const& module) {
   dataset.def_prop_ro("num_rows", &Dataset::num_rows)
       .def_prop_ro("column_names", &Dataset::column_names)
       .def_prop_ro("files", list_files)
-      .def("export_schema", export_schema, "columns"_a)
+      .def("export_schema", export_columns, "columns"_a)
       .def("matrix_names", &Dataset::matrix_names, "columns"_a, ReleaseGil{})
       .def("feature_names", &Dataset::feature_names, "columns"_a, ReleaseGil{})
       .def("categories", find_categories, "columns"_a, "options"_a, ReleaseGil{})
@@ -79,13 +77,19 @@ void bind_dataset(nb::module_ const& module) {
           [](Dataset const& self, int count, Name const& by, std::uint64_t seed,
              Options const& options) { return self.folds(count, {by, seed}, options); },
           "count"_a, "by"_a.none(), "seed"_a, "options"_a, ReleaseGil{})
-      .def("to_table", &Dataset::to_table, "columns"_a, "options"_a, ReleaseGil{})
+      .def("persist", &Dataset::persist, "columns"_a, "options"_a, ReleaseGil{})
+      .def(
+          "to_table",
+          [](Dataset const& self, ColumnNames const& columns, Options const& options) {
+            return ParkedTable{self.to_table(columns, options), options};
+          },
+          "columns"_a, "options"_a, ReleaseGil{})
       .def(
           "to_matrix",
           [](Dataset const& self, ColumnNames const& columns, int float_bytes,
              Options const& options) {
-            return self.to_matrix(columns, {.kind = NumberKind::floating, .bytes = float_bytes},
-                                  options);
+            DType const dtype{.kind = NumberKind::floating, .bytes = float_bytes};
+            return ParkedTensor{self.to_matrix(columns, dtype, options), options};
           },
           "columns"_a, "float_bytes"_a, "options"_a, ReleaseGil{});
 }

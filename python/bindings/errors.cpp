@@ -27,6 +27,8 @@ void bind_errors(nb::module_ const& /*module*/) {
       raise("DeviceError", error);
     } catch (OutOfMemoryError const& error) {
       raise("OutOfMemoryError", error);
+    } catch (SpillError const& error) {
+      raise("SpillError", error);
     } catch (std::bad_alloc const& error) {
       raise("OutOfMemoryError", error);
     } catch (Error const& error) {

@@ -9,6 +9,7 @@ NB_MODULE(_native, module) {
   bind_dataset(module);
   bind_scan(module);
   bind_frame(module);
+  bind_store(module);
   bind_batches(module);
   bind_xgboost(module);
 }

@@ -32,6 +32,11 @@ void bind_report(nb::module_ const& module) {
   nb::class_<Stage>(module, "Stage")
       .def_ro("name", &Stage::name)
       .def_ro("seconds", &Stage::seconds);
+  nb::class_<MatrixPlacement>(module, "MatrixPlacement")
+      .def_ro("external", &MatrixPlacement::external)
+      .def_ro("device_bytes", &MatrixPlacement::device_bytes)
+      .def_ro("outside_bytes", &MatrixPlacement::outside_bytes)
+      .def_ro("reason", &MatrixPlacement::reason);
   nb::class_<Report>(module, "Report")
       .def(nb::init<>())
       .def_rw("device", &Report::device)
@@ -40,6 +45,9 @@ void bind_report(nb::module_ const& module) {
       .def_ro("bytes_read", &Report::bytes_read)
       .def_ro("bytes_kept", &Report::bytes_kept)
       .def_ro("peak_bytes", &Report::peak_bytes)
+      .def_ro("peak_host_bytes", &Report::peak_host_bytes)
+      .def_ro("peak_disk_bytes", &Report::peak_disk_bytes)
+      .def_ro("matrices", &Report::matrices, nb::rv_policy::copy)
       .def("add_time", &Report::add_time, "stage"_a, "seconds"_a);
 }
 
@@ -58,8 +66,8 @@ void bind_options(nb::module_ const& module) {
       .def(
           "__init__",
           [](Options* self, Report& report, Device device, std::optional<int> threads,
-             Bytes device_limit, Bytes fragment_bytes, Bytes batch_bytes,
-             std::optional<ProgressCallback> on_progress) {
+             Bytes device_limit, Bytes host_limit, Bytes disk_limit, nb::bytes const& spill_dir,
+             Bytes fragment_bytes, Bytes batch_bytes, std::optional<ProgressCallback> on_progress) {
             new (self)
                 Options{.device = device,
                         .threads = threads,
@@ -67,11 +75,14 @@ void bind_options(nb::module_ const& module) {
                         .fragment_bytes = fragment_bytes,
                         .batch_bytes = batch_bytes,
                         .on_progress = interruptible(std::move(on_progress).value_or(nullptr)),
-                        .report = &report};
+                        .report = &report,
+                        .host_limit = host_limit,
+                        .disk_limit = disk_limit,
+                        .spill_dir = {spill_dir.c_str(), spill_dir.size()}};
           },
           "report"_a, "device"_a, "threads"_a.none(), "device_limit"_a.none(),
-          "fragment_bytes"_a.none(), "batch_bytes"_a.none(), "on_progress"_a.none(),
-          nb::keep_alive<1, 2>{})
+          "host_limit"_a.none(), "disk_limit"_a.none(), "spill_dir"_a, "fragment_bytes"_a.none(),
+          "batch_bytes"_a.none(), "on_progress"_a.none(), nb::keep_alive<1, 2>{})
       .def_ro("device", &Options::device);
 }
 

@@ -1,6 +1,7 @@
 #include "headrace/table.hpp"
 
 #include <arrow/array/data.h>
+#include <arrow/record_batch.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "arrow_capsule.hpp"
+#include "headrace/store.hpp"
 
 namespace headrace::python {
 namespace {
@@ -39,6 +41,7 @@ void bind_table(nb::module_ const& module) {
       .def_prop_ro("length", [](Column const& self) { return self.data->length; })
       .def_prop_ro("null_count", [](Column const& self) { return self.data->GetNullCount(); })
       .def("to_host", &Column::to_host, ReleaseGil{})
+      .def("lend", [](Column const& self) { return self; })
       .def("as_tensor", &Column::as_tensor)
       .def("export_array", export_array<Column>, "as_device_array"_a);
   nb::class_<Table>(module, "Table")
@@ -53,7 +56,16 @@ void bind_table(nb::module_ const& module) {
           "rows"_a, ReleaseGil{})
       .def("to_host", &Table::to_host, ReleaseGil{})
       .def("export_array", export_array<Table>, "as_device_array"_a)
-      .def("export_device_stream", export_stream);
+      .def("export_device_stream", export_stream)
+      .def("export_schema", [](Table const& self) { return export_schema(*self.batch->schema()); })
+      .def("lend", [](Table const& self) { return self; });
+  nb::class_<ParkedTable>(module, "ParkedTable")
+      .def_prop_ro("device", &ParkedTable::device)
+      .def_prop_ro("num_rows", &ParkedTable::num_rows)
+      .def("column", &ParkedTable::lend_column, "name"_a, ReleaseGil{})
+      .def("to_host", &ParkedTable::to_host, ReleaseGil{})
+      .def("export_schema", [](ParkedTable const& self) { return export_schema(*self.schema()); })
+      .def("lend", &ParkedTable::lend, ReleaseGil{});
 }
 
 }  // namespace headrace::python

@@ -8,6 +8,7 @@
 
 #include "bindings.hpp"
 #include "headrace/dlpack.hpp"
+#include "headrace/store.hpp"
 
 namespace headrace::python {
 namespace {
@@ -46,7 +47,14 @@ void bind_tensor(nb::module_ const& module) {
       .def("to_host", &Tensor::to_host, ReleaseGil{})
       .def("to_dlpack", [](Tensor const& self) { return in_capsule(to_dlpack(self)); })
       .def("to_legacy_dlpack",
-           [](Tensor const& self) { return in_capsule(to_legacy_dlpack(self)); });
+           [](Tensor const& self) { return in_capsule(to_legacy_dlpack(self)); })
+      .def("lend", [](Tensor const& self) { return self; });
+  nb::class_<ParkedTensor>(module, "ParkedTensor")
+      .def_prop_ro("shape", [](ParkedTensor const& self) { return self.outline().shape; })
+      .def_prop_ro("device", [](ParkedTensor const& self) { return self.outline().device; })
+      .def_prop_ro("dtype", [](ParkedTensor const& self) { return type_string(self.outline()); })
+      .def("to_host", &ParkedTensor::to_host, ReleaseGil{})
+      .def("lend", &ParkedTensor::lend, ReleaseGil{});
 }
 
 }  // namespace headrace::python

@@ -18,13 +18,20 @@ using namespace nb::literals;
 void bind_xgboost(nb::module_ const& module) {
   using xgboost::Library;
   using Values = std::optional<xgboost::RowValues>;
+  using Rows = std::optional<std::int64_t>;
+  nb::class_<xgboost::Training>(module, "Training")
+      .def(nb::init<Rows, std::int64_t, Rows, int, int>(), "rows"_a = nb::none(),
+           "validation_rows"_a = 0, "sorted_rows"_a = nb::none(), "outputs"_a = 1,
+           "max_depth"_a = 6);
   nb::class_<Library>(module, "XGBoostLibrary")
       .def(nb::init<std::string const&>(), "path"_a)
       .def(
           "quantile_matrix",
           [](Library const& self, Dataset const& data, ColumnNames features,
              nb::dict const& categories, Values label, nb::handle classes, Values weight,
-             Values group, int max_bin, std::uintptr_t reference, Options const& options) {
+             Values group, int max_bin, std::uintptr_t reference,
+             std::optional<bool> external_memory, xgboost::Training const& training,
+             Options const& options) {
             xgboost::MatrixSpec const spec{.features = std::move(features),
                                            .categories = import_categories(categories),
                                            .label = std::move(label),
@@ -32,12 +39,15 @@ void bind_xgboost(nb::module_ const& module) {
                                            .weight = std::move(weight),
                                            .group = std::move(group),
                                            .max_bin = max_bin,
-                                           .reference = std::bit_cast<void*>(reference)};
+                                           .reference = std::bit_cast<void*>(reference),
+                                           .external_memory = external_memory,
+                                           .training = training};
             nb::gil_scoped_release const released;
             return std::bit_cast<std::uintptr_t>(self.quantile_matrix(data, spec, options));
           },
           "data"_a, "features"_a, "categories"_a, "label"_a.none(), "classes"_a.none(),
-          "weight"_a.none(), "group"_a.none(), "max_bin"_a, "reference"_a, "options"_a)
+          "weight"_a.none(), "group"_a.none(), "max_bin"_a, "reference"_a,
+          "external_memory"_a.none(), "training"_a, "options"_a)
       .def(
           "predict",
           [](Library const& self, std::uintptr_t booster, Dataset const& data,

@@ -9,10 +9,11 @@ import pyarrow  # noqa: F401
 
 from headrace._batches import Batches
 from headrace._dataset import Dataset, scan
-from headrace._errors import DataError, DeviceError, Error, OutOfMemoryError, UsageError
+from headrace._errors import DataError, DeviceError, Error, OutOfMemoryError, SpillError, UsageError
 from headrace._limits import limits
-from headrace._report import Report, Route
+from headrace._report import Placement, Report, Route
 from headrace._run import last_report, progress
+from headrace._store import Tiers, make_room, stored
 from headrace._table import Column, Table
 from headrace._tensor import Tensor
 
@@ -30,15 +31,20 @@ __all__ = [
     "DeviceError",
     "Error",
     "OutOfMemoryError",
+    "Placement",
     "Report",
     "Route",
+    "SpillError",
     "Table",
     "Tensor",
+    "Tiers",
     "UsageError",
     "last_report",
     "limits",
+    "make_room",
     "progress",
     "scan",
+    "stored",
 ]
 
 

@@ -83,6 +83,15 @@ class Dataset:
         with running() as run:
             return Tensor(self.native.to_matrix(self._select(columns), width, run.options(device)))
 
+    def persist(self, columns: Names | None = None, device: str = "auto") -> "Dataset":
+        """A copy of the columns in the Store, so that folds and epochs do not read them again.
+
+        It is on the device as far as the limits allow, then in host memory, and then on disk.
+        The limits that are set now stay with it, and it lives until the result is dropped.
+        """
+        with running() as run:
+            return self._part(self.native.persist(self._select(columns), run.options(device)))
+
     def matrix_names(self, columns: Names | None = None) -> list[str]:
         """The columns of `to_matrix`, in which a list `x` becomes `x_0`, `x_1` and so on."""
         return self.native.matrix_names(self._select(columns))

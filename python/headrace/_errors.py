@@ -16,3 +16,7 @@ class DeviceError(Error):
 
 class OutOfMemoryError(Error, MemoryError):
     """Host or GPU memory ran out."""
+
+
+class SpillError(Error):
+    """The spill folder is full or cannot be used. The message names it."""

@@ -25,6 +25,27 @@ class Route:
 
 
 @dataclass(frozen=True)
+class Placement:
+    """Where an XGBoost matrix went, and why."""
+
+    external: bool
+    """Whether it is an ExtMemQuantileDMatrix."""
+    device_bytes: int
+    outside_bytes: int
+    """In host memory for a GPU, and on disk for the CPU."""
+    reason: str
+
+    @classmethod
+    def from_native(cls, matrix: _native.MatrixPlacement) -> Self:
+        return cls(matrix.external, matrix.device_bytes, matrix.outside_bytes, matrix.reason)
+
+    def __str__(self) -> str:
+        if not self.external:
+            return f"in core ({self.reason})"
+        return f"in external memory, {self.outside_bytes / 1e6:.1f} MB of it ({self.reason})"
+
+
+@dataclass(frozen=True)
 class Report:
     """Which routes a call took, and where its time and memory went."""
 
@@ -37,6 +58,10 @@ class Report:
     """Encoded pages held on the GPU between passes."""
     peak_bytes: int
     """Headrace's own memory on the device, results included."""
+    peak_host_bytes: int
+    """The Store's host memory."""
+    peak_disk_bytes: int
+    matrices: list[Placement]
     features: list[str]
     notes: list[str]
 
@@ -49,6 +74,9 @@ class Report:
             bytes_read=report.bytes_read,
             bytes_kept=report.bytes_kept,
             peak_bytes=report.peak_bytes,
+            peak_host_bytes=report.peak_host_bytes,
+            peak_disk_bytes=report.peak_disk_bytes,
+            matrices=[Placement.from_native(matrix) for matrix in report.matrices],
             features=features,
             notes=notes,
         )

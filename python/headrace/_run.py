@@ -1,5 +1,6 @@
 """What a call takes from its surroundings, and the record that it leaves."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,6 +37,9 @@ class Run:
             device=resolve_device(device),
             threads=limits.threads,
             device_limit=limits.device,
+            host_limit=limits.host,
+            disk_limit=limits.disk,
+            spill_dir=os.fsencode(limits.spill_dir or ""),
             fragment_bytes=limits.fragment,
             batch_bytes=limits.batch,
             on_progress=self.on_progress,

@@ -27,7 +27,7 @@ def _as_row_numbers(rows: Any) -> NDArray[np.int64]:
     return np.ascontiguousarray(numbers, np.int64)
 
 
-class _ArrowData[Native: (_native.Table, _native.Column)]:
+class _ArrowData[Native: _native.Table | _native.ParkedTable | _native.Column]:
     """Arrow's C interfaces. Those for host memory copy from a GPU; the device ones never copy."""
 
     def __init__(self, native: Native) -> None:
@@ -37,9 +37,6 @@ class _ArrowData[Native: (_native.Table, _native.Column)]:
     def device(self) -> str:
         return self._native.device.name
 
-    def __arrow_c_schema__(self) -> object:
-        return self._native.export_array(as_device_array=True)[0]
-
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         return self._native.to_host().export_array(as_device_array=False)
 
@@ -47,7 +44,7 @@ class _ArrowData[Native: (_native.Table, _native.Column)]:
         self, requested_schema: object = None, **options: object
     ) -> tuple[object, object]:
         _refuse_options(options)
-        return self._native.export_array(as_device_array=True)
+        return self._native.lend().export_array(as_device_array=True)
 
 
 class Column(_ArrowData[_native.Column]):
@@ -79,6 +76,9 @@ class Column(_ArrowData[_native.Column]):
     def __repr__(self) -> str:
         return f"headrace.Column(type={self.type}, rows={len(self)}, device={self.device!r})"
 
+    def __arrow_c_schema__(self) -> object:
+        return self._native.export_array(as_device_array=True)[0]
+
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._tensor().__dlpack_device__()
 
@@ -95,7 +95,7 @@ class Column(_ArrowData[_native.Column]):
         return Tensor(self._native.as_tensor())
 
 
-class Table(_ArrowData[_native.Table]):
+class Table(_ArrowData[_native.Table | _native.ParkedTable]):
     """Columns in Arrow's layout on a device. They are ready, and live as a Tensor does."""
 
     @cached_property
@@ -116,7 +116,7 @@ class Table(_ArrowData[_native.Table]):
 
     def take(self, rows: Any) -> "Table":
         """A new table of the rows with these numbers, in their order, on the same device."""
-        return Table(self._native.take(_as_row_numbers(rows)))
+        return Table(self._native.lend().take(_as_row_numbers(rows)))
 
     def __len__(self) -> int:
         return self.num_rows
@@ -132,6 +132,9 @@ class Table(_ArrowData[_native.Table]):
             f"headrace.Table(rows={len(self)}, columns={len(self.schema)}, device={self.device!r})"
         )
 
+    def __arrow_c_schema__(self) -> object:
+        return self._native.export_schema()
+
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
@@ -139,4 +142,4 @@ class Table(_ArrowData[_native.Table]):
         self, requested_schema: object = None, **options: object
     ) -> object:
         _refuse_options(options)
-        return self._native.export_device_stream()
+        return self._native.lend().export_device_stream()

@@ -16,7 +16,7 @@ class Tensor:
     user lets go, and work that is queued on the GPU at that time finishes first.
     """
 
-    def __init__(self, native: _native.Tensor) -> None:
+    def __init__(self, native: _native.Tensor | _native.ParkedTensor) -> None:
         self._native = native
 
     @property
@@ -62,7 +62,8 @@ class Tensor:
         wanted = here if dl_device is None else tuple(dl_device)
         if wanted == here and not copy:
             versioned = max_version is not None and max_version >= (1, 0)
-            return self._native.to_dlpack() if versioned else self._native.to_legacy_dlpack()
+            lent = self._native.lend()
+            return lent.to_dlpack() if versioned else lent.to_legacy_dlpack()
         if wanted != _DLPACK_CPU or copy is False:
             raise BufferError(f"a tensor on {self.device} is shared there, or copied to the CPU")
         values = self.to_numpy()
@@ -72,6 +73,8 @@ class Tensor:
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if not self._native.device.is_cuda:
             raise AttributeError("a tensor on the CPU has no __cuda_array_interface__")
+        # This interface never says when the memory is let go.
+        self._native = self._native.lend()
         return {
             "version": 3,
             "shape": self.shape,

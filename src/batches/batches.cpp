@@ -15,8 +15,7 @@
 #include <tuple>
 #include <utility>
 
-#include "batches/schedule.hpp"
-#include "batches/window.hpp"
+#include "batches/dealer.hpp"
 #include "core/text.hpp"
 #include "headrace/error.hpp"
 
@@ -50,7 +49,7 @@ std::int64_t measure_row(OutputLayout const& layout, Options const& options) {
   Options plain;
   plain.threads = options.threads;
   Run run{plain};
-  auto const plan = source.plan(layout.schema, run.budget(0), run);
+  auto const plan = source.plan(layout.schema, Budget::of_a_large_host(), run);
   std::int64_t bytes = 0;
   for (auto const& fragment : plan->fragments()) bytes += fragment.piece_bytes;
   return std::max(layout.row_bytes, bytes / std::max<std::int64_t>(source.num_rows(), 1));
@@ -58,6 +57,14 @@ std::int64_t measure_row(OutputLayout const& layout, Options const& options) {
 
 std::int64_t rows_in(std::int64_t bytes, std::int64_t row_bytes) {
   return std::bit_floor<std::uint64_t>(std::max<std::int64_t>(bytes / row_bytes, 1));
+}
+
+/// Up to four draws exist at once.
+std::int64_t draw_bytes(Options const& options) {
+  bool const on_gpu = options.device.is_cuda();
+  std::int64_t const usual = on_gpu ? 256 << 20 : 16 << 20;
+  auto const limit = on_gpu ? options.device_limit : options.host_limit;
+  return limit ? std::min(usual, *limit / 32) : usual;
 }
 
 }  // namespace
@@ -68,7 +75,7 @@ class Batches::Epoch {
       : layouts_{lay_out(std::move(outputs))},
         options_{std::move(options)},
         row_bytes_{measure_row(layouts_.front(), options_)},
-        draw_rows_{rows_in(options_.device.is_cuda() ? 256 << 20 : 16 << 20, row_bytes_)},
+        draw_rows_{rows_in(draw_bytes(options_), row_bytes_)},
         schedule_{layouts_.front().output.data.source().parts(), spec, window_rows(spec)},
         draw_steps_{std::clamp<std::int64_t>(draw_rows_ / spec.batch_size, 1, 256)},
         step_{spec.first_step} {
@@ -149,55 +156,25 @@ class Batches::Epoch {
   void produce(std::int64_t first_step) noexcept {
     try {
       // The caller's callback and report are for its own thread.
-      Run run{{.device = options_.device,
-               .threads = options_.threads,
-               .device_limit = options_.device_limit,
-               .fragment_bytes = options_.fragment_bytes,
-               .batch_bytes = {},
-               .on_progress = {}}};
-      auto windows = open_windows(first_step, run);
-      for (auto step = first_step; step < schedule_.steps(); step = schedule_.window_of(step).end) {
-        serve_window(windows, step, run);
-      }
+      auto options = options_;
+      options.on_progress = nullptr;
+      options.report = nullptr;
+      Run run{options};
+      auto const pulse = [this](std::int64_t) {
+        if (closed_) throw Closed{};
+      };
+      Dealer const dealer{.layouts = layouts_,
+                          .schedule = &schedule_,
+                          .row_bytes = row_bytes_,
+                          .draw_steps = draw_steps_,
+                          .pulse = pulse,
+                          .hand_over = [&](auto steps) { hand_over(std::move(steps), run); },
+                          .run = &run};
+      dealer.deal_from(first_step);
     } catch (...) {
       std::scoped_lock const lock{mutex_};
       failure_ = std::current_exception();
       changed_.notify_all();
-    }
-  }
-
-  std::deque<Window> open_windows(std::int64_t first_step, Run& run) const {
-    auto const places = schedule_.places_of_window(schedule_.window_of(first_step));
-    auto const ranges = schedule_.rows_from(places.begin);
-    auto budget = run.budget(places.size() * row_bytes_);
-    budget.by_parts = true;
-    auto const draw_rows =
-        std::min(draw_steps_ * schedule_.places_of_step(first_step).size(), places.size());
-    auto const pulse = [this](std::int64_t) {
-      if (closed_) throw Closed{};
-    };
-    std::deque<Window> windows;
-    for (auto const& layout : layouts_) {
-      windows.emplace_back(layout, ranges, draw_rows, budget, pulse, run);
-    }
-    return windows;
-  }
-
-  void serve_window(std::deque<Window>& windows, std::int64_t step, Run& run) {
-    auto const steps = schedule_.window_of(step);
-    auto const places = schedule_.places_of_window(steps);
-    for (auto& window : windows) window.refill(places.size());
-    while (step < steps.end) {
-      auto const first = schedule_.places_of_step(step).begin - places.begin;
-      RowRange drawn{.begin = first, .end = first};
-      std::vector<std::int64_t> sizes;
-      for (auto const end = std::min(steps.end, step + draw_steps_); step < end; ++step) {
-        drawn.end += sizes.emplace_back(schedule_.places_of_step(step).size());
-      }
-      auto const chosen = list_rows(schedule_.order_in(steps), drawn, run.for_scratch());
-      std::vector<Step> made(sizes.size());
-      for (auto& window : windows) window.draw(Rows::in(chosen), sizes, made);
-      hand_over(std::move(made), run);
     }
   }
 
@@ -208,8 +185,8 @@ class Batches::Epoch {
     changed_.wait(lock, [this] { return closed_ || ready_.size() < most_ready; });
     if (closed_) throw Closed{};
     ready_.push_back(std::move(steps));
+    run.note_store();
     report_ = run.report();
-    report_.peak_bytes = run.allocator().peak_bytes();
     changed_.notify_all();
   }
 

@@ -19,6 +19,7 @@ class Schedule {
   Schedule(std::span<std::int64_t const> parts, BatchSpec const& spec, std::int64_t window_rows);
 
   [[nodiscard]] std::int64_t steps() const { return steps_; }
+  [[nodiscard]] bool shuffles() const { return spec_.shuffle; }
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
 
   [[nodiscard]] RowRange places_of_step(std::int64_t step) const;
@@ -26,8 +27,8 @@ class Schedule {
   [[nodiscard]] RowRange window_of(std::int64_t step) const;
   [[nodiscard]] RowRange places_of_window(RowRange window) const;
   [[nodiscard]] Permutation order_in(RowRange window) const;
-  /// The source's rows at this place and after.
-  [[nodiscard]] std::vector<RowRange> rows_from(std::int64_t place) const;
+  /// The source's rows at these places.
+  [[nodiscard]] std::vector<RowRange> rows_at(RowRange places) const;
 
  private:
   void count_steps(std::int64_t all_rows);

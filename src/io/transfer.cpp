@@ -20,8 +20,10 @@ void in_pieces(std::span<Transfer const> transfers, Device device, ThreadPool& p
                         .bytes = std::min(piece_bytes, whole.bytes - offset)});
     }
   }
-  pool.parallel_for(std::ssize(pieces),
-                    [&](std::int64_t i) { copy(*borrow<PinnedRing>(device), pieces[i]); });
+  pool.parallel_for(std::ssize(pieces), [&](std::int64_t i) {
+    cuda::DeviceScope const scope{device};
+    copy(*borrow<PinnedRing>(device), pieces[i]);
+  });
 }
 
 }  // namespace

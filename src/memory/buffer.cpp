@@ -1,7 +1,6 @@
 #include "memory/buffer.hpp"
 
 #include <arrow/buffer.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <utility>
@@ -11,41 +10,39 @@
 #include "core/status.hpp"
 #include "core/text.hpp"
 #include "memory/cuda_memory.hpp"
+#include "memory/host_memory.hpp"
+#include "memory/relief.hpp"
 
 namespace headrace {
-namespace {
-
-/// The least that the driver allocates.
-constexpr std::int64_t gpu_page = 2 << 20;
 
 std::shared_ptr<void> allocate_on_heap(std::int64_t bytes) {
   std::shared_ptr<arrow::Buffer> const buffer = unwrap(arrow::AllocateBuffer(bytes));
   return {buffer, buffer->mutable_data()};
 }
 
-/// First touches of 4 KiB pages would cost more than decoding into them.
-std::shared_ptr<void> allocate_huge_pages(std::int64_t bytes) {
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) {
-    throw OutOfMemoryError{text("out of host memory: ", in_megabytes(bytes),
-                                " more are needed; load fewer columns or files")};
+Buffer carve(Buffer& rest, std::int64_t bytes, std::function<Buffer(std::int64_t)> const& refill) {
+  auto const taken = round_up<std::int64_t>(bytes + 1, 256);
+  if (rest.size < taken) {
+    rest = {};
+    rest = refill(taken);
   }
-  madvise(memory, bytes, MADV_HUGEPAGE);
-  return {memory, [bytes](void* freed) { munmap(freed, bytes); }};
+  auto share = rest.slice(0, bytes);
+  rest = rest.slice(taken, rest.size - taken);
+  return share;
 }
-
-}  // namespace
 
 Allocator::Allocator(Device device)
     : device_{device}, arena_{device.is_cuda() ? std::make_shared<GpuArena>(device) : nullptr} {}
 
 Buffer Allocator::scratch(std::int64_t bytes) {
   if (!arena_) return host_scratch(bytes);
-  return {.memory = arena_->allocate(bytes + load_padding), .size = bytes};
+  auto const allocate = [&] { return arena_->allocate(bytes + load_padding); };
+  return {.memory = allocate_with_relief(device_, bytes, allocate), .size = bytes};
 }
 
 Buffer Allocator::host_scratch(std::int64_t bytes) {
-  auto memory = allocate_on_heap(bytes + load_padding);
+  auto memory =
+      allocate_with_relief({}, bytes, [&] { return allocate_on_heap(bytes + load_padding); });
   if (device_.is_cuda()) return {.memory = std::move(memory), .size = bytes};
   return counted(std::move(memory), bytes);
 }
@@ -55,27 +52,26 @@ void Allocator::reserve(std::int64_t bytes) {
   if (arena_) ignoring_failure([&] { arena_->reserve(bytes); });
 }
 
-std::int64_t Allocator::peak_bytes() const { return usage_->peak + (arena_ ? arena_->bytes() : 0); }
-
-Buffer Allocator::result(std::int64_t bytes) {
-  constexpr std::int64_t huge_page_worth = 4 << 20;
-  // Consumers dislike null pointers, also for empty arrays.
-  auto const at_least_one = std::max<std::int64_t>(bytes, 1);
-  if (device_.is_cuda()) {
-    return at_least_one <= gpu_page / 4
-               ? share_of_page(bytes)
-               : counted(cuda::allocate_shareable(device_, at_least_one), bytes);
-  }
-  return counted(
-      bytes < huge_page_worth ? allocate_on_heap(at_least_one) : allocate_huge_pages(bytes), bytes);
+std::int64_t Allocator::peak_bytes() const {
+  return usage_->peak + (arena_ ? arena_->peak_bytes() : 0);
 }
 
-Buffer Allocator::share_of_page(std::int64_t bytes) {
-  auto const taken = round_up<std::int64_t>(bytes + 1, 256);
-  if (page_.size < taken) page_ = counted(cuda::allocate_shareable(device_, gpu_page), gpu_page);
-  auto share = page_.slice(0, bytes);
-  page_ = page_.slice(taken, page_.size - taken);
-  return share;
+std::int64_t Allocator::arena_bytes() const { return arena_ ? arena_->bytes() : 0; }
+
+Buffer Allocator::result(std::int64_t bytes) {
+  if (!device_.is_cuda() || bytes > cuda::page_bytes / 4) return result_alone(bytes);
+  return carve(page_, bytes, [this](std::int64_t) { return result_alone(cuda::page_bytes); });
+}
+
+Buffer Allocator::result_alone(std::int64_t bytes) {
+  constexpr std::int64_t huge_page_worth = 4 << 20;
+  auto const allocate = [&] {
+    if (device_.is_cuda()) return cuda::allocate_shareable(device_, bytes);
+    // Consumers dislike null pointers, also for empty arrays.
+    return bytes < huge_page_worth ? allocate_on_heap(std::max<std::int64_t>(bytes, 1))
+                                   : allocate_pages(bytes);
+  };
+  return counted(allocate_with_relief(device_, bytes, allocate), bytes);
 }
 
 Buffer Allocator::counted(std::shared_ptr<void> memory, std::int64_t bytes) {

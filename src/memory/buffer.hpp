@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -26,7 +27,13 @@ struct Buffer {
   }
 };
 
-/// Gives out one call's memory, and remembers the most that was in use on its device.
+std::shared_ptr<void> allocate_on_heap(std::int64_t bytes);
+
+/// Takes an aligned share from the start of `rest`, which `refill(least)` replaces if it is short.
+Buffer carve(Buffer& rest, std::int64_t bytes, std::function<Buffer(std::int64_t)> const& refill);
+
+/// Gives out one call's memory, and remembers the most that was in use on its device. When there
+/// is none, what is idle in the Store gives way first.
 class Allocator {
  public:
   explicit Allocator(Device device);
@@ -52,6 +59,8 @@ class Allocator {
   Buffer result(std::int64_t bytes);
 
   [[nodiscard]] std::int64_t peak_bytes() const;
+  /// The working memory on a GPU, used or not, that goes back to the driver with the call.
+  [[nodiscard]] std::int64_t arena_bytes() const;
 
  private:
   struct Usage {
@@ -59,7 +68,7 @@ class Allocator {
     std::atomic<std::int64_t> peak = 0;
   };
 
-  Buffer share_of_page(std::int64_t bytes);
+  Buffer result_alone(std::int64_t bytes);
   Buffer counted(std::shared_ptr<void> memory, std::int64_t bytes);
 
   Device device_;

@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <sys/mman.h>
 
 #include "core/cleanup.hpp"
 #include "core/team.hpp"
@@ -108,6 +109,13 @@ std::uint8_t* allocate_pinned(std::int64_t bytes) {
   void* memory = nullptr;
   check(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "pin host memory");
   return static_cast<std::uint8_t*>(memory);
+}
+
+std::shared_ptr<void> pin(std::shared_ptr<void> const& pages, std::int64_t bytes) {
+  // Or a fork would copy them all at once.
+  madvise(pages.get(), bytes, MADV_DONTFORK);
+  check(cudaHostRegister(pages.get(), bytes, cudaHostRegisterPortable), "pin host memory");
+  return {pages.get(), [pages](void* pinned) { cudaHostUnregister(pinned); }};
 }
 
 std::shared_ptr<void> allocate(Device device, std::int64_t bytes) {

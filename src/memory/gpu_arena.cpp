@@ -3,29 +3,74 @@
 #include <algorithm>
 #include <cstdlib>
 #include <exception>
+#include <set>
 
 #include "core/cleanup.hpp"
 #include "core/team.hpp"
+#include "headrace/error.hpp"
 #include "memory/cuda_memory.hpp"
 
 namespace headrace {
 namespace {
 
 constexpr std::int64_t alignment = 256;
-constexpr std::int64_t driver_page = 2 << 20;
+
+struct Arenas {
+  std::mutex mutex;
+  std::set<GpuArena*> all;
+};
+
+Arenas& arenas() {
+  static auto* const only = new Arenas;
+  return *only;
+}
 
 }  // namespace
 
 // compute-sanitizer sees an overrun only at the end of an allocation of the driver's.
 GpuArena::GpuArena(Device device)
-    : device_{device}, exact_{std::getenv("HEADRACE_EXACT_ALLOCATIONS") != nullptr} {}
+    : device_{device}, exact_{std::getenv("HEADRACE_EXACT_ALLOCATIONS") != nullptr} {
+  std::scoped_lock const lock{arenas().mutex};
+  arenas().all.insert(this);
+}
+
+GpuArena::~GpuArena() {
+  std::scoped_lock const lock{arenas().mutex};
+  arenas().all.erase(this);
+}
+
+std::int64_t GpuArena::trim_all(Device device) {
+  std::scoped_lock const lock{arenas().mutex};
+  std::int64_t bytes = 0;
+  for (auto* const arena : arenas().all) bytes += arena->device_ == device ? arena->trim() : 0;
+  return bytes;
+}
+
+std::int64_t GpuArena::trim() {
+  std::scoped_lock const lock{mutex_};
+  auto const before = bytes_;
+  std::erase_if(slabs_, [this](Slab const& slab) {
+    auto const range = free_.find(static_cast<std::uint8_t*>(slab.memory.get()));
+    if (range == free_.end() || range->second + alignment < slab.size) return false;
+    free_.erase(range);
+    bytes_ -= slab.size;
+    return true;
+  });
+  return before - bytes_;
+}
 
 std::shared_ptr<void> GpuArena::allocate(std::int64_t bytes) {
   if (exact_) return cuda::allocate(device_, bytes);
   bytes = round_up(bytes, alignment);
   std::unique_lock lock{mutex_};
   auto range = std::ranges::find_if(free_, [&](auto const& free) { return free.second >= bytes; });
-  if (range == free_.end()) range = grow(std::max(bytes, std::min(bytes_ / 8, 256 * driver_page)));
+  if (range == free_.end()) {
+    try {
+      range = grow(std::max(bytes, std::min(bytes_ / 8, 256 * cuda::page_bytes)));
+    } catch (OutOfMemoryError const&) {
+      range = grow(bytes);
+    }
+  }
   auto const [start, size] = *range;
   free_.erase(range);
   if (size > bytes) free_.emplace(start + bytes, size - bytes);
@@ -38,7 +83,9 @@ std::shared_ptr<void> GpuArena::allocate(std::int64_t bytes) {
 
 void GpuArena::reserve(std::int64_t bytes) {
   std::scoped_lock const lock{mutex_};
-  if (!exact_ && bytes > bytes_ - used_) grow(bytes - (bytes_ - used_));
+  // In several, so that some can go back once the pages in them are dropped.
+  constexpr std::int64_t largest_slab = 1024 * cuda::page_bytes - alignment;
+  while (!exact_ && bytes > bytes_ - used_) grow(std::min(bytes - (bytes_ - used_), largest_slab));
 }
 
 std::int64_t GpuArena::bytes() const {
@@ -46,11 +93,17 @@ std::int64_t GpuArena::bytes() const {
   return bytes_;
 }
 
+std::int64_t GpuArena::peak_bytes() const {
+  std::scoped_lock const lock{mutex_};
+  return peak_bytes_;
+}
+
 GpuArena::FreeRanges::iterator GpuArena::grow(std::int64_t bytes) {
   // The end stays unused, so that ranges of neighbouring slabs never join.
-  auto const size = round_up(bytes + alignment, driver_page);
-  auto const& slab = slabs_.emplace_back(cuda::allocate(device_, size));
+  auto const size = round_up(bytes + alignment, cuda::page_bytes);
+  auto const& slab = slabs_.emplace_back(cuda::allocate(device_, size), size).memory;
   bytes_ += size;
+  peak_bytes_ = std::max(peak_bytes_, bytes_);
   return free_.emplace(static_cast<std::uint8_t*>(slab.get()), size - alignment).first;
 }
 

@@ -15,6 +15,12 @@ namespace headrace {
 class GpuArena : public std::enable_shared_from_this<GpuArena> {
  public:
   explicit GpuArena(Device device);
+  GpuArena(GpuArena const&) = delete;
+  GpuArena& operator=(GpuArena const&) = delete;
+  ~GpuArena();
+
+  /// Gives the unused allocations of all calls on a device back now, and returns their size.
+  static std::int64_t trim_all(Device device);
 
   /// The memory is free for reuse when the last owner lets go, so the GPU must be done with it by
   /// then. If that happens because of an exception, the GPU is waited for.
@@ -25,19 +31,26 @@ class GpuArena : public std::enable_shared_from_this<GpuArena> {
 
   /// What has been taken from the driver.
   [[nodiscard]] std::int64_t bytes() const;
+  [[nodiscard]] std::int64_t peak_bytes() const;
 
  private:
+  struct Slab {
+    std::shared_ptr<void> memory;
+    std::int64_t size = 0;
+  };
   using FreeRanges = std::map<std::uint8_t*, std::int64_t>;
 
+  std::int64_t trim();
   FreeRanges::iterator grow(std::int64_t bytes);
   void release(std::uint8_t* start, std::int64_t bytes) noexcept;
 
   Device device_;
   bool exact_;
   mutable std::mutex mutex_;
-  std::vector<std::shared_ptr<void>> slabs_;
+  std::vector<Slab> slabs_;
   FreeRanges free_;
   std::int64_t bytes_ = 0;
+  std::int64_t peak_bytes_ = 0;
   std::int64_t used_ = 0;
 };
 

@@ -4,19 +4,12 @@
 #include <utility>
 
 #include "core/cleanup.hpp"
-#include "core/team.hpp"
 
 namespace headrace {
 
 Buffer Lender::allocate(std::int64_t bytes) {
-  auto const taken = round_up<std::int64_t>(bytes + 1, 256);
-  if (rest_.size < taken) {
-    rest_ = {};
-    rest_ = next_slab(std::max(taken, slab_bytes_));
-  }
-  auto share = rest_.slice(0, bytes);
-  rest_ = rest_.slice(taken, rest_.size - taken);
-  return share;
+  return carve(rest_, bytes,
+               [this](std::int64_t least) { return next_slab(std::max(least, slab_bytes_)); });
 }
 
 Buffer Lender::next_slab(std::int64_t bytes) {

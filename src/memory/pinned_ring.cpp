@@ -33,15 +33,21 @@ void PinnedRing::upload_async(void* to, void const* from, std::int64_t bytes) {
   });
 }
 
-void PinnedRing::download(void* to, void const* from, std::int64_t bytes) {
+void PinnedRing::download(void const* from, std::int64_t bytes, Fill const& take) {
   for (std::int64_t offset = 0; offset < bytes; offset += slot_bytes) {
     auto const size = std::min(slot_bytes, bytes - offset);
     auto const& slot = next_free_slot();
     cuda::copy_async(slot.bytes, static_cast<std::uint8_t const*>(from) + offset, size, stream_);
     cuda::record(slot.copied, stream_);
     cuda::synchronize(slot.copied);
-    std::memcpy(static_cast<std::uint8_t*>(to) + offset, slot.bytes, size);
+    take(offset, {slot.bytes, static_cast<std::size_t>(size)});
   }
+}
+
+void PinnedRing::download(void* to, void const* from, std::int64_t bytes) {
+  download(from, bytes, [to](std::int64_t offset, std::span<std::uint8_t> slot) {
+    std::memcpy(static_cast<std::uint8_t*>(to) + offset, slot.data(), slot.size());
+  });
 }
 
 }  // namespace headrace

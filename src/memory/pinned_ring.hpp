@@ -17,12 +17,13 @@ class PinnedRing {
   /// Smaller slots spend their time in the driver, and larger ones fall out of the cache.
   static constexpr std::int64_t slot_bytes = 2 << 20;
 
-  /// Writes the bytes that start at `offset`.
+  /// Writes or takes the bytes that start at `offset`.
   using Fill = std::function<void(std::int64_t offset, std::span<std::uint8_t> slot)>;
 
   void upload_async(void* to, std::int64_t bytes, Fill const& fill);
   /// `from` may be reused on return.
   void upload_async(void* to, void const* from, std::int64_t bytes);
+  void download(void const* from, std::int64_t bytes, Fill const& take);
   void download(void* to, void const* from, std::int64_t bytes);
 
   /// Done when all uploads so far are. Later uploads may move it on.

@@ -101,7 +101,7 @@ Categories find_categories(Source const& source, ColumnNames const& columns, Run
     fields.push_back(arrow::field(name, arrow::dictionary(arrow::int32(), none->type())));
     values.emplace_back(name, none, source.num_rows());
   }
-  auto const budget = run.budget(0);
+  auto const budget = run.budget();
   auto const plan = source.plan(arrow::schema(fields), budget, run);
   for_each_piece(*plan, budget, "Finding categories", run, [&](Piece const& piece, std::int64_t) {
     auto const arrays = piece.arrays(run);

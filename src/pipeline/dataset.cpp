@@ -46,7 +46,7 @@ Table Dataset::to_table(ColumnNames const& columns, Options const& options) cons
   auto const fields = schema(columns);
   Run run{options};
   TableBuilder table{fields, num_rows(), run.for_results()};
-  auto const budget = run.budget(0);
+  auto const budget = run.budget();
   auto const plan = make_plan(*source_, fields, budget, run);
 
   for_each_piece(*plan, budget, "Loading", run,
@@ -62,7 +62,7 @@ Tensor Dataset::to_matrix(ColumnNames const& columns, DType dtype, Options const
 
 Estimate Dataset::estimate(ColumnNames const& columns, Options const& options) const {
   Run run{options};
-  auto const budget = run.budget(0);
+  auto const budget = run.budget();
   auto const plan = make_plan(*source_, schema(columns), budget, run);
   Estimate estimate{.routes = plan->routes(),
                     .fragments = std::ssize(plan->fragments()),

@@ -149,7 +149,7 @@ std::shared_ptr<Source const> filter_rows(std::shared_ptr<Source const> const& s
 
   auto const candidates = select_rows(source, candidate_rows(*source, *schema, condition));
   auto const matches = unwrap(arrow::AllocateEmptyBitmap(candidates->num_rows()));
-  auto budget = run.budget(0);
+  auto budget = run.budget();
   budget.fragment_rows = ceil_div(budget.fragment, row_bytes(*schema));
   auto const plan = candidates->plan(schema, budget, run);
   for_each_piece(*plan, budget, "Filtering", run, [&](Piece const& piece, std::int64_t row) {

@@ -84,7 +84,7 @@ class HostPlan final : public Plan {
   }
 
   std::unique_ptr<Load> load(std::size_t fragment, Run& run) const override {
-    return std::make_unique<HostLoad>([this, fragment] { return read_(fragment); },
+    return std::make_unique<HostLoad>([this, fragment, &run] { return read_(fragment, run); },
                                       fragments_[fragment].rows, *schema_,
                                       in_place_ || !run.device().is_cuda(), run);
   }

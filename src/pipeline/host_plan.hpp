@@ -13,7 +13,7 @@
 namespace headrace {
 
 /// Gives a fragment's columns. Any thread may call it, and several at once.
-using ReadColumns = std::function<std::vector<ColumnRows>(std::size_t fragment)>;
+using ReadColumns = std::function<std::vector<ColumnRows>(std::size_t fragment, Run& run)>;
 
 /// One thread reads each fragment and sends it on, so fragments should be a few megabytes.
 /// With `in_place` the columns are on the run's device already.

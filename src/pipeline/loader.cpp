@@ -6,7 +6,7 @@
 
 namespace headrace {
 
-Loader::Loader(Plan const& plan, std::int64_t window_bytes, PieceStore* store, Pulse pulse,
+Loader::Loader(Plan const& plan, std::int64_t window_bytes, KeptPieces* store, Pulse pulse,
                Run& run)
     : plan_{&plan},
       window_bytes_{window_bytes},
@@ -17,7 +17,7 @@ Loader::Loader(Plan const& plan, std::int64_t window_bytes, PieceStore* store, P
   auto const usual_window = std::min<std::int64_t>(window_bytes / 4 * 3, 2'000'000'000);
   bool const store_is_new = store != nullptr && store->bytes() == 0;
   run.allocator().reserve(
-      plan.working_bytes(usual_window, run.most_flights(), store_is_new ? store->budget() : 0));
+      plan.working_bytes(usual_window, run.most_flights(), store_is_new ? store->room() : 0));
 }
 
 Loader::~Loader() {
@@ -30,7 +30,10 @@ std::shared_ptr<Piece const> Loader::next() {
   pulse_(rows_given_);
   if (next_to_give_ == plan_->fragments().size()) return nullptr;
   fill_window();
-  auto piece = stored(next_to_give_);
+  bool const is_in_flight = !flights_.empty() && flights_.front().fragment == next_to_give_;
+  auto piece = is_in_flight ? nullptr : stored(next_to_give_);
+  // It may have been dropped since the window passed it over.
+  if (!piece && !is_in_flight) start(next_to_give_, true);
   if (!piece) piece = land_oldest();
   ++next_to_give_;
   rows_given_ += piece->rows();
@@ -38,7 +41,7 @@ std::shared_ptr<Piece const> Loader::next() {
 }
 
 std::shared_ptr<Piece const> Loader::stored(std::size_t fragment) const {
-  return store_ != nullptr ? store_->find(static_cast<std::int64_t>(fragment)) : nullptr;
+  return store_ != nullptr ? store_->find(fragment) : nullptr;
 }
 
 void Loader::fill_window() {
@@ -51,16 +54,16 @@ void Loader::fill_window() {
         (bytes_in_flight_ + bytes > window_bytes_ || std::ssize(flights_) >= most_flights)) {
       return;
     }
-    start(next_to_start_);
-    bytes_in_flight_ += bytes;
+    start(next_to_start_, false);
   }
 }
 
-void Loader::start(std::size_t fragment) {
+void Loader::start(std::size_t fragment, bool as_oldest) {
   auto load = plan_->load(fragment, *run_);
   // A load without tasks still needs a thread to finish it.
   auto const tasks = std::max(load->task_count(), 1);
-  auto& flight = flights_.emplace_back();
+  auto& flight = as_oldest ? flights_.emplace_front() : flights_.emplace_back();
+  bytes_in_flight_ += plan_->fragments()[fragment].working_bytes;
   flight.fragment = fragment;
   flight.load = std::move(load);
   flight.tasks_left = tasks;
@@ -110,7 +113,7 @@ std::shared_ptr<Piece const> Loader::land_oldest() {
   auto& report = run_->report();
   report.bytes_read += fragment.stored_bytes;
   if (store_ != nullptr) {
-    store_->offer(static_cast<std::int64_t>(flight.fragment), piece, piece->bytes());
+    store_->offer(flight.fragment, piece);
     report.bytes_kept = std::max(report.bytes_kept, store_->bytes());
   }
   bytes_in_flight_ -= fragment.working_bytes;

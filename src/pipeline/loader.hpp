@@ -10,13 +10,11 @@
 #include <mutex>
 #include <string_view>
 
+#include "pipeline/kept_pieces.hpp"
 #include "pipeline/run.hpp"
 #include "pipeline/source.hpp"
-#include "store/store.hpp"
 
 namespace headrace {
-
-using PieceStore = Store<Piece const>;
 
 /// One pass over a plan: pieces come in order while later ones are being read.
 class Loader {
@@ -25,7 +23,7 @@ class Loader {
   using Pulse = std::function<void(std::int64_t rows)>;
 
   /// Pieces in `store` are not read again, and the others are offered to it. It may be null.
-  Loader(Plan const& plan, std::int64_t window_bytes, PieceStore* store, Pulse pulse, Run& run);
+  Loader(Plan const& plan, std::int64_t window_bytes, KeptPieces* store, Pulse pulse, Run& run);
   Loader(Loader const&) = delete;
   Loader& operator=(Loader const&) = delete;
   ~Loader();
@@ -44,14 +42,14 @@ class Loader {
   };
 
   void fill_window();
-  void start(std::size_t fragment);
+  void start(std::size_t fragment, bool as_oldest);
   void run_task(Flight& flight, int task) noexcept;
   std::shared_ptr<Piece const> land_oldest();
   [[nodiscard]] std::shared_ptr<Piece const> stored(std::size_t fragment) const;
 
   Plan const* plan_;
   std::int64_t window_bytes_;
-  PieceStore* store_;
+  KeptPieces* store_;
   Pulse pulse_;
   Run* run_;
 

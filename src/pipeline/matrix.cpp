@@ -140,7 +140,7 @@ MatrixTarget row_major(void* values, std::int64_t columns, DType dtype) {
 Tensor load_matrix(Source const& source, MatrixLayout const& layout, DType dtype,
                    std::string_view task, Run& run) {
   auto const bytes = checked_bytes(source.num_rows(), layout.width() * dtype.bytes);
-  auto const budget = run.budget(bytes);
+  auto const budget = run.budget({.outside = bytes});
   auto const plan = plan_matrix(source, layout, budget, run);
   auto const result = run.allocator().result(bytes);
   auto const target = row_major(result.data(), layout.width(), dtype);

@@ -11,12 +11,18 @@
 #include "core/text.hpp"
 #include "headrace/error.hpp"
 #include "pipeline/matrix.hpp"
-#include "table/screen.hpp"
+#include "store/ledger.hpp"
 
 namespace headrace {
 namespace {
 
 constexpr std::int64_t value_bytes = sizeof(float);
+
+/// The page cache keeps the CPU's.
+std::int64_t room_for_pages(Source const& source, Device device, Budget const& budget) {
+  if (!device.is_cuda() || source.is_stored()) return 0;
+  return std::max<std::int64_t>(budget.store.gpu - ledger().in_memory(device), 0);
+}
 
 }  // namespace
 
@@ -97,8 +103,20 @@ class MatrixBatches::Pass {
       row_in_piece_ = range.end;
       if (row_in_piece_ == piece_->rows()) piece_.reset();
     }
-    if (first_row + batch.rows > owner_->rows_screened_) reject_infinity(batch);
+    if (first_row + batch.rows > owner_->rows_screened_) screen(batch);
     return batch;
+  }
+
+  void screen(Batch const& batch) {
+    if (by_row_ || !has_all_columns()) {
+      reject_infinity(batch);
+    } else {
+      auto const tally = tally_values(batch.values, batch.rows, batch.columns, run_->queue(),
+                                      run_->allocator(), run_->pool());
+      if (tally.infinite != 0) reject_infinity(batch);
+      owner_->tallies_.push_back(tally);
+    }
+    if (has_all_columns()) owner_->rows_screened_ = batch.first_row + batch.rows;
   }
 
   void reject_infinity(Batch const& batch) {
@@ -111,7 +129,6 @@ class MatrixBatches::Pass {
                            ": the value is infinite or too large for float32; make it null, or "
                            "drop the column")};
     }
-    if (has_all_columns()) owner_->rows_screened_ = batch.first_row + batch.rows;
   }
 
   MatrixBatches* owner_;
@@ -136,14 +153,15 @@ MatrixBatches::MatrixBatches(Dataset data, MatrixLayout layout, std::int64_t res
     : data_{std::move(data)},
       layout_{std::move(layout)},
       run_{&run},
-      budget_{run.budget(reserved)},
+      budget_{run.budget({.outside = reserved})},
       plan_{plan_matrix(data_.source(), layout_, budget_, run)},
-      store_{replayed ? budget_.store : 0} {
+      store_{run.device(), replayed ? room_for_pages(data_.source(), run.device(), budget_) : 0} {
   if (columns() == 0) throw UsageError{"there are no feature columns"};
   auto const row_bytes = columns() * value_bytes;
   auto const batch_rows = std::max<std::int64_t>(std::min(budget_.batch / row_bytes, rows()), 1);
   buffers_[0] = run.allocator().scratch(batch_rows * row_bytes);
-  buffers_[1] = batch_rows < rows() ? run.allocator().scratch(buffers_[0].size) : buffers_[0];
+  buffers_[1] =
+      replayed || batch_rows < rows() ? run.allocator().scratch(buffers_[0].size) : buffers_[0];
 }
 
 MatrixBatches::~MatrixBatches() = default;
@@ -160,5 +178,35 @@ void MatrixBatches::begin_pass(std::string task, Order order, std::span<int cons
 }
 
 std::optional<Batch> MatrixBatches::next() { return pass_->next(); }
+
+void MatrixBatches::end_pass() { pass_.reset(); }
+
+Batch MatrixBatches::stand_in(std::size_t number) {
+  auto const batch_rows = buffers_[1].size / (columns() * value_bytes);
+  auto const first_row = static_cast<std::int64_t>(number) * batch_rows;
+  auto const count = std::min(batch_rows, rows() - first_row);
+  run_->progress("XGBoost counts values", first_row + count, rows());
+
+  std::int64_t const fullest = tallies_[number].fullest_row;
+  auto const rest = static_cast<std::int64_t>(tallies_[number].present) - fullest;
+  auto const others = std::max<std::int64_t>(count - 1, 1);
+  // The pass's thread has the run's queue, and the other buffer.
+  auto const work = Workspace::for_scratch(Queue{run_->device()}, run_->allocator(), run_->pool());
+  work.run_async(ops::FillStandIn{.values = buffers_[1].data<float>(),
+                                  .columns = columns(),
+                                  .fullest = fullest,
+                                  .each = rest / others,
+                                  .longer = rest % others},
+                 count);
+  work.queue.synchronize();
+  return {.values = buffers_[1].data<float>(),
+          .first_row = first_row,
+          .rows = count,
+          .columns = columns()};
+}
+
+std::int64_t MatrixBatches::working_bytes() const {
+  return plan_->working_bytes(budget_.window, run_->most_flights()) + 2 * buffers_[1].size;
+}
 
 }  // namespace headrace

@@ -6,10 +6,12 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "headrace/dataset.hpp"
 #include "pipeline/loader.hpp"
 #include "pipeline/matrix_layout.hpp"
+#include "table/screen.hpp"
 
 namespace headrace {
 
@@ -27,7 +29,7 @@ struct Batch {
 /// each is decoded while the one before is in use. Infinity is a DataError: no trainer takes it.
 class MatrixBatches {
  public:
-  /// `reserved` is the GPU memory that the consumer will take. With `replayed`, pages are kept
+  /// `reserved` is the memory that the consumer will take. With `replayed`, pages are kept
   /// for later passes as far as the budget allows.
   MatrixBatches(Dataset data, MatrixLayout layout, std::int64_t reserved, bool replayed, Run& run);
   MatrixBatches(MatrixBatches const&) = delete;
@@ -44,6 +46,16 @@ class MatrixBatches {
 
   /// Work that reads the previous batch must have finished.
   std::optional<Batch> next();
+  void end_pass();
+
+  /// For each batch, once there has been a pass over all columns in column order.
+  [[nodiscard]] std::vector<Tally> const& tallies() const { return tallies_; }
+  /// Zeros and NaN in row order, with the shape and tally of that batch. It is good until the next
+  /// one, and may be asked for between the start of a pass and its first batch.
+  Batch stand_in(std::size_t number);
+
+  /// About what a pass takes on the device, beside the pages that are kept.
+  [[nodiscard]] std::int64_t working_bytes() const;
 
  private:
   class Pass;
@@ -53,9 +65,10 @@ class MatrixBatches {
   Run* run_;
   Budget budget_;
   std::unique_ptr<Plan const> plan_;
-  PieceStore store_;
+  KeptPieces store_;
   std::array<Buffer, 2> buffers_;
   std::int64_t rows_screened_ = 0;
+  std::vector<Tally> tallies_;
   std::unique_ptr<Pass> pass_;
 };
 

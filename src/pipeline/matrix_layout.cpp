@@ -25,7 +25,7 @@ bool is_number_list(arrow::DataType const& type) {
 /// Spark and others store embeddings as lists of any length.
 int first_list_length(Source const& source, std::shared_ptr<arrow::Field> const& field) {
   Run run{{}};
-  auto budget = run.budget(0);
+  auto budget = run.budget();
   budget.by_parts = true;
   auto const plan = source.plan(arrow::schema({field}), budget, run);
   Loader loader{*plan, 0, nullptr, [](std::int64_t) {}, run};

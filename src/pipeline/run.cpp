@@ -5,11 +5,10 @@
 
 #include "core/text.hpp"
 #include "headrace/error.hpp"
+#include "store/ledger.hpp"
 
 namespace headrace {
 namespace {
-
-constexpr std::int64_t mebibyte = 1 << 20;
 
 int thread_count(Options const& options) {
   constexpr int most_threads = 1024;
@@ -23,22 +22,6 @@ int thread_count(Options const& options) {
   }
   return *options.threads;
 }
-
-Budget gpu_budget(std::int64_t total) {
-  Budget budget;
-  budget.batch = std::min(total / 10, 1024 * mebibyte);
-  // Beyond 2 GiB a window helps only while large pages decompress, so the Store gets most.
-  budget.window =
-      std::min(total - 2 * budget.batch, std::clamp(total / 4, 2048 * mebibyte, 6144 * mebibyte));
-  // Two at least must fit, for one to be read while the other is decoded.
-  budget.fragment = std::min(budget.window / 2, 1024 * mebibyte);
-  budget.store = total - 2 * budget.batch - budget.window;
-  return budget;
-}
-
-/// The page cache is the CPU's Store.
-constexpr Budget cpu_budget{
-    .window = 64 * mebibyte, .fragment = 512 * mebibyte, .batch = 32 * mebibyte, .store = 0};
 
 }  // namespace
 
@@ -55,19 +38,20 @@ Run::Run(Options options)
 
 Run::~Run() {
   enter_stage({});
-  report_->peak_bytes = std::max(report_->peak_bytes, allocator_.peak_bytes());
+  note_store();
 }
 
-Budget Run::budget(std::int64_t reserved) const {
-  auto budget = cpu_budget;
-  if (device().is_cuda()) {
-    auto const spare = std::max(cuda::free_bytes() - reserved, 256 * mebibyte);
-    budget =
-        gpu_budget(options_.device_limit ? std::min(*options_.device_limit, spare) : spare / 2);
-  }
-  budget.fragment = std::max<std::int64_t>(options_.fragment_bytes.value_or(budget.fragment), 1);
-  budget.batch = options_.batch_bytes.value_or(budget.batch);
-  return budget;
+Budget Run::budget(Demand const& demand) {
+  Timer const timer{*this, stored().gpu + stored().host > 0 ? "store" : stage_};
+  return Budget::claim(options_, demand);
+}
+
+void Run::note_store() {
+  auto const now = stored();
+  most_stored_ = std::max<std::int64_t>(most_stored_, ledger().in_memory(device()));
+  report_->peak_bytes = std::max(report_->peak_bytes, allocator_.peak_bytes() + most_stored_);
+  report_->peak_host_bytes = std::max(report_->peak_host_bytes, now.host);
+  report_->peak_disk_bytes = std::max(report_->peak_disk_bytes, now.disk);
 }
 
 void Run::expect_latency() {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <limits>
 #include <string_view>
 
 #include "core/cuda.hpp"
@@ -11,19 +10,11 @@
 #include "core/thread_pool.hpp"
 #include "headrace/options.hpp"
 #include "memory/buffer.hpp"
+#include "pipeline/budget.hpp"
+#include "store/block.hpp"
 #include "table/workspace.hpp"
 
 namespace headrace {
-
-/// How a call's working memory is shared out, in bytes.
-struct Budget {
-  std::int64_t window = 0;    ///< For fragments on their way. One is let in whatever its size.
-  std::int64_t fragment = 0;  ///< A row group that needs more is split.
-  std::int64_t batch = 0;     ///< Of each of two: one is decoded while the other is used.
-  std::int64_t store = 0;
-  std::int64_t fragment_rows = std::numeric_limits<std::int64_t>::max();
-  bool by_parts = false;  ///< Fragments should end where the source's parts do.
-};
 
 /// The same options for work on the host that leads up to a call.
 inline Options on_host(Options options) {
@@ -39,6 +30,7 @@ class Run {
   Run& operator=(Run const&) = delete;
   ~Run();
 
+  [[nodiscard]] Options const& options() const { return options_; }
   [[nodiscard]] Device device() const { return options_.device; }
   /// Where decoding goes.
   [[nodiscard]] Queue const& queue() const { return queue_; }
@@ -54,8 +46,12 @@ class Run {
   /// How many fragments may be on their way at once. Each holds a file open.
   [[nodiscard]] int most_flights() const { return std::clamp(3 * pool_.limit(), 4, 96); }
 
-  /// `reserved` bytes of the GPU are about to be taken by a result or by another library.
-  [[nodiscard]] Budget budget(std::int64_t reserved) const;
+  Budget budget(Demand const& demand = {});
+  StoreAccess store_access(Budget const& budget) {
+    return {.allocator = &allocator_, .pool = &pool_, .ceilings = budget.store};
+  }
+  /// Brings the report's peaks up to date.
+  void note_store();
 
   /// Throws whatever the caller's callback throws.
   void progress(std::string_view task, std::int64_t rows_done, std::int64_t rows) const;
@@ -80,6 +76,7 @@ class Run {
   Options options_;
   Report unwanted_report_;
   Report* report_;
+  std::int64_t most_stored_ = 0;  ///< On the device.
   std::string_view stage_ = "plan";
   std::chrono::steady_clock::time_point stage_start_ = std::chrono::steady_clock::now();
   cuda::DeviceScope scope_;

@@ -51,6 +51,8 @@ class SelectedRows final : public Source {
     return source_->bounds(field);
   }
 
+  [[nodiscard]] bool is_stored() const override { return source_->is_stored(); }
+
   std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema, Budget const& budget,
                                    Run& run) const override {
     // A fragment is decoded whole, and its chosen rows are copied from that.

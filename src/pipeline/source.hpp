@@ -96,6 +96,9 @@ class Source {
   /// In the field's type. Both are null for a source without statistics.
   [[nodiscard]] virtual Bounds bounds(arrow::Field const& /*field*/) const { return {}; }
 
+  /// Whether its rows are in the Store, so that keeping pieces of them would gain nothing.
+  [[nodiscard]] virtual bool is_stored() const { return false; }
+
   /// The schema has for each column its `field`, or for a matrix a float, a dictionary or a list
   /// of one size. The plan refers to this source, which must outlive it.
   virtual std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema,

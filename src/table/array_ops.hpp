@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <variant>
 
 #include "core/bits.hpp"
@@ -73,6 +74,36 @@ struct GatherWide {
   template <class Team>
   HEADRACE_HD void run(std::int64_t i) const {
     copy_span<Team>(lane.to + i * lane.width, lane.from + rows[i] * lane.width, lane.width);
+  }
+};
+
+/// An item is a lane, of which `width` bytes are copied.
+struct CopyLanes {
+  static constexpr bool by_team = true;
+  ValueLane const* lanes;
+
+  template <class Team>
+  HEADRACE_HD void run(std::int64_t i) const {
+    copy_span<Team>(lanes[i].to, lanes[i].from, lanes[i].width);
+  }
+};
+
+/// Rows of a matrix with zeros and then NaN: `fullest` zeros in the first, and in the others
+/// `each`, or one more in the first `longer` of those.
+struct FillStandIn {
+  static constexpr bool by_team = true;
+  float* values;
+  std::int64_t columns;
+  std::int64_t fullest;
+  std::int64_t each;
+  std::int64_t longer;
+
+  template <class Team>
+  HEADRACE_HD void run(std::int64_t row) const {
+    auto const present = row == 0 ? fullest : each + static_cast<std::int64_t>(row <= longer);
+    for (std::int64_t i = Team::rank(); i < columns; i += Team::size()) {
+      values[row * columns + i] = i < present ? 0.0F : std::numeric_limits<float>::quiet_NaN();
+    }
   }
 };
 
@@ -206,9 +237,9 @@ struct AppendIndices {
   }
 };
 
-using Op =
-    std::variant<ListRows, GatherValues, GatherWide, GatherBits, MeasureRows, MeasureEntries,
-                 CopySpans, ListSpans, ListFixedSpans, AppendBits, AppendOffsets, AppendIndices>;
+using Op = std::variant<ListRows, GatherValues, GatherWide, GatherBits, MeasureRows, MeasureEntries,
+                        CopySpans, ListSpans, ListFixedSpans, AppendBits, AppendOffsets,
+                        AppendIndices, CopyLanes, FillStandIn>;
 
 template <class Some>
 concept ByTeam = Some::by_team;

@@ -62,6 +62,8 @@ class OwningBuffer final : public arrow::Buffer {
   OwningBuffer(headrace::Buffer const& buffer, std::shared_ptr<arrow::MemoryManager> manager)
       : arrow::Buffer{buffer.data(), buffer.size, std::move(manager)}, owner_{buffer.memory} {}
 
+  [[nodiscard]] std::shared_ptr<void> const& owner() const { return owner_; }
+
  private:
   std::shared_ptr<void> owner_;
 };
@@ -76,6 +78,11 @@ std::shared_ptr<arrow::MemoryManager> manager_of(Device device) {
 }
 
 }  // namespace
+
+Buffer own_buffer_in(arrow::Buffer const& buffer) {
+  auto const* own = dynamic_cast<OwningBuffer const*>(&buffer);
+  return own != nullptr ? Buffer{.memory = own->owner(), .size = own->size()} : Buffer{};
+}
 
 std::uint8_t const* bytes_in(std::shared_ptr<arrow::Buffer> const& buffer) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -110,10 +117,11 @@ std::shared_ptr<arrow::Buffer> as_arrow_buffer(Buffer const& buffer, Device devi
 arrow::ArrayDataVector copy_arrays(arrow::ArrayDataVector const& arrays, Device from, Device to,
                                    ThreadPool& pool,
                                    std::function<Buffer(std::int64_t)> const& allocate) {
-  if (arrays.empty()) return {};
   BufferSlots slots;
   arrow::ArrayDataVector copies;
   for (auto const& array : arrays) copies.push_back(clone_tree(*array, slots));
+  std::erase_if(slots, [to](auto const* slot) { return (*slot)->is_cpu() != to.is_cuda(); });
+  if (slots.empty()) return copies;
 
   BlockLayout layout;
   std::vector<std::int64_t> offsets;
@@ -132,6 +140,19 @@ arrow::ArrayDataVector copy_arrays(arrow::ArrayDataVector const& arrays, Device 
     download(transfers, from, pool);
   }
   return copies;
+}
+
+arrow::ArrayDataVector copy_to_host(arrow::ArrayDataVector const& arrays, Device device) {
+  if (!device.is_cuda()) return arrays;
+  cuda::DeviceScope const scope{device};
+  // Another library may have queued writes to memory that it was lent.
+  cuda::synchronize_device();
+  ThreadPool pool{download_threads(), device};
+  return copy_arrays(arrays, device, Device{}, pool);
+}
+
+arrow::DeviceAllocationType arrow_device_type(Device device) {
+  return device.is_cuda() ? arrow::DeviceAllocationType::kCUDA : arrow::DeviceAllocationType::kCPU;
 }
 
 }  // namespace headrace

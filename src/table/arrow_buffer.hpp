@@ -14,6 +14,11 @@ namespace headrace {
 /// Lets Arrow describe and export memory on either device. It never reads a GPU buffer.
 std::shared_ptr<arrow::Buffer> as_arrow_buffer(Buffer const& buffer, Device device);
 
+/// What `as_arrow_buffer` was given, or nothing for any other buffer.
+Buffer own_buffer_in(arrow::Buffer const& buffer);
+
+arrow::DeviceAllocationType arrow_device_type(Device device);
+
 /// Unlike Arrow's `data()`, also of a GPU buffer. Null for none.
 std::uint8_t const* bytes_in(std::shared_ptr<arrow::Buffer> const& buffer);
 
@@ -27,10 +32,14 @@ using BufferSlots = std::vector<std::shared_ptr<arrow::Buffer>*>;
 std::shared_ptr<arrow::ArrayData> clone_tree(arrow::ArrayData const& array, BufferSlots& slots);
 
 /// Copies arrays of any type, with their children and dictionaries, into one block on `to`: from
-/// `allocate`, or else a result of its own. Exactly one of the devices is the CPU.
+/// `allocate`, or else a result of its own. At most one of the devices is a GPU, and buffers
+/// that are on `to` already are shared.
 arrow::ArrayDataVector copy_arrays(arrow::ArrayDataVector const& arrays, Device from, Device to,
                                    ThreadPool& pool,
                                    std::function<Buffer(std::int64_t)> const& allocate = {});
+
+/// The same for a result, outside any run.
+arrow::ArrayDataVector copy_to_host(arrow::ArrayDataVector const& arrays, Device device);
 
 /// Lays out buffers in one block, each aligned as GPU libraries expect.
 class BlockLayout {

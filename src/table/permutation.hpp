@@ -28,25 +28,36 @@ class Permutation {
         // Few bits would give few of the possible orders.
         bits_{greater(static_cast<int>(std::bit_width(size_ - 1)), 8)} {}
 
-  HEADRACE_HD std::int64_t operator()(std::int64_t place) const {
-    if (size_ == 0) return place;
+  HEADRACE_HD std::int64_t operator()(std::int64_t place) const { return walk<false>(place); }
+
+  /// The inverse.
+  [[nodiscard]] std::int64_t place_of(std::int64_t number) const { return walk<true>(number); }
+
+ private:
+  template <bool Backwards>
+  [[nodiscard]] HEADRACE_HD std::int64_t walk(std::int64_t start) const {
+    if (size_ == 0) return start;
+    constexpr std::uint64_t rounds = 6;
     auto const low_bits = bits_ / 2;
     auto const low_mask = (std::uint64_t{1} << low_bits) - 1;
     auto const high_mask = (std::uint64_t{1} << (bits_ - low_bits)) - 1;
-    auto value = static_cast<std::uint64_t>(place);
+    auto value = static_cast<std::uint64_t>(start);
     do {
       auto low = value & low_mask;
       auto high = value >> low_bits;
-      for (std::uint64_t round = 0; round < 6; round += 2) {
-        high ^= mix(key_, low << 3 | round) & high_mask;
-        low ^= mix(key_, high << 3 | (round + 1)) & low_mask;
+      HEADRACE_UNROLL(6)
+      for (std::uint64_t step = 0; step < rounds; ++step) {
+        if (auto const round = Backwards ? rounds - 1 - step : step; round % 2 == 0) {
+          high ^= mix(key_, low << 3 | round) & high_mask;
+        } else {
+          low ^= mix(key_, high << 3 | round) & low_mask;
+        }
       }
       value = high << low_bits | low;
     } while (value >= size_);
     return static_cast<std::int64_t>(value);
   }
 
- private:
   std::uint64_t size_ = 0;
   std::uint64_t key_ = 0;
   int bits_ = 0;

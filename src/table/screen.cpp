@@ -1,6 +1,10 @@
 #include "table/screen.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <mutex>
+#include <numeric>
 
 #include "core/clones.hpp"
 
@@ -15,7 +19,47 @@ HEADRACE_CPU_CLONES bool all_accepted(float const* begin, float const* end, Acce
   return rejected == 0;
 }
 
+constexpr std::int64_t rows_at_once = 2048;
+
+HEADRACE_CPU_CLONES Tally tally_rows(float const* first, std::int64_t count, std::int64_t stride,
+                                     std::int64_t columns) {
+  std::array<std::uint32_t, rows_at_once> present{};
+  std::uint32_t infinite = 0;
+  for (std::int64_t column = 0; column < columns; ++column, first += stride) {
+    for (std::int64_t row = 0; row < count; ++row) {
+      present[row] += static_cast<std::uint32_t>(!std::isnan(first[row]));
+      infinite |= static_cast<std::uint32_t>(!Accepted{}.includes(first[row]));
+    }
+  }
+  return {.present = std::accumulate(present.begin(), present.end(), std::uint64_t{0}),
+          .fullest_row = std::ranges::max(present),
+          .infinite = infinite};
+}
+
 }  // namespace
+
+Tally tally_values(float const* values, std::int64_t rows, std::int64_t columns, Queue const& queue,
+                   Allocator& allocator, ThreadPool& pool) {
+  Tally all;
+  if (queue.device().is_cuda()) {
+    auto const counted = allocator.scratch(sizeof all);
+    queue.fill_async(counted.data(), 0, sizeof all);
+    launch_tally(values, rows, columns, counted.data<Tally>(), queue.stream());
+    queue.read(&all, counted.data(), sizeof all);
+    return all;
+  }
+  std::mutex mutex;
+  pool.parallel_for(ceil_div(rows, rows_at_once), [&](std::int64_t i) {
+    auto const first = i * rows_at_once;
+    auto const some =
+        tally_rows(values + first, std::min(rows_at_once, rows - first), rows, columns);
+    std::scoped_lock const lock{mutex};
+    all = {.present = all.present + some.present,
+           .fullest_row = std::max(all.fullest_row, some.fullest_row),
+           .infinite = all.infinite | some.infinite};
+  });
+  return all;
+}
 
 std::int64_t find_rejected(float const* values, std::int64_t count, Accepted accepted,
                            Queue const& queue, Allocator& allocator, ThreadPool& pool) {

@@ -27,6 +27,19 @@ struct Accepted {
 std::int64_t find_rejected(float const* values, std::int64_t count, Accepted accepted,
                            Queue const& queue, Allocator& allocator, ThreadPool& pool);
 
+/// The values of a matrix that are not missing.
+struct Tally {
+  std::uint64_t present = 0;
+  std::uint32_t fullest_row = 0;
+  std::uint32_t infinite = 0;  ///< Not 0 if any is.
+};
+
+/// Of a matrix in column order on the queue's device.
+Tally tally_values(float const* values, std::int64_t rows, std::int64_t columns, Queue const& queue,
+                   Allocator& allocator, ThreadPool& pool);
+
+void launch_tally(float const* values, std::int64_t rows, std::int64_t columns, Tally* tally,
+                  cuda::Stream stream);
 void launch_find_rejected(float const* values, std::int64_t count, Accepted accepted,
                           std::uint64_t* first, cuda::Stream stream);
 

@@ -16,19 +16,6 @@
 namespace headrace {
 namespace {
 
-arrow::ArrayDataVector copy_to_host(arrow::ArrayDataVector const& arrays, Device device) {
-  if (!device.is_cuda()) return arrays;
-  cuda::DeviceScope const scope{device};
-  // Another library may have queued writes to memory that it was lent.
-  cuda::synchronize_device();
-  ThreadPool pool{download_threads(), device};
-  return copy_arrays(arrays, device, Device{}, pool);
-}
-
-arrow::DeviceAllocationType arrow_device_type(Device device) {
-  return device.is_cuda() ? arrow::DeviceAllocationType::kCUDA : arrow::DeviceAllocationType::kCPU;
-}
-
 /// Arrow goes by the buffers, and takes an array without any to be on the CPU.
 void set_device(ArrowDeviceArray* array, Device device) {
   array->device_type = static_cast<ArrowDeviceType>(arrow_device_type(device));

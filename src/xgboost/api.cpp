@@ -23,6 +23,9 @@ Api::Api(std::string const& path) {
   bind(free_matrix, "XGDMatrixFree");
   bind(set_info, "XGDMatrixSetInfoFromInterface");
   bind(create_quantile_matrix, "XGQuantileDMatrixCreateFromCallback");
+  bind(create_external_matrix, "XGExtMemQuantileDMatrixCreateFromCallback");
+  bind(get_config, "XGBGetGlobalConfig");
+  bind(set_config, "XGBSetGlobalConfig");
   bind(set_text_info, "XGDMatrixSetStrFeatureInfo");
   bind(set_host_columns, "XGProxyDMatrixSetDataColumnar");
   bind(set_gpu_columns, "XGProxyDMatrixSetDataCudaColumnar");

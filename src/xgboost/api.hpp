@@ -17,6 +17,8 @@ struct Api {
 
   using Reset = void(void* iterator);
   using Next = int(void* iterator);
+  using Create = int(void* iterator, MatrixHandle proxy, MatrixHandle reference, Reset* reset,
+                     Next* next, char const* config, MatrixHandle* out);
   using SetData = int(MatrixHandle proxy, char const* array);
   using Predict = int(BoosterHandle booster, char const* array, char const* config,
                       MatrixHandle proxy, std::uint64_t const** shape, std::uint64_t* dimensions,
@@ -26,9 +28,10 @@ struct Api {
   int (*create_proxy)(MatrixHandle* out) = nullptr;
   int (*free_matrix)(MatrixHandle matrix) = nullptr;
   int (*set_info)(MatrixHandle matrix, char const* field, char const* array) = nullptr;
-  int (*create_quantile_matrix)(void* iterator, MatrixHandle proxy, MatrixHandle reference,
-                                Reset* reset, Next* next, char const* config,
-                                MatrixHandle* out) = nullptr;
+  Create* create_quantile_matrix = nullptr;
+  Create* create_external_matrix = nullptr;
+  int (*get_config)(char const** json) = nullptr;
+  int (*set_config)(char const* json) = nullptr;
   int (*set_text_info)(MatrixHandle matrix, char const* field, char const** values,
                        std::uint64_t count) = nullptr;
   SetData* set_host_columns = nullptr;

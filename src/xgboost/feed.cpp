@@ -1,7 +1,10 @@
 #include "xgboost/feed.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <exception>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/text.hpp"
@@ -63,20 +66,54 @@ int next(void* handle) {
   }
 }
 
+/// With std::to_string and whole numbers, since anything else would follow the locale.
+std::string describe(Build const& build, Device device) {
+  auto config = R"({"missing":NaN,"nthread":)" + std::to_string(build.threads) + R"(,"max_bin":)" +
+                std::to_string(build.max_bin);
+  if (!build.paging) return config + "}";
+  config += R"(,"cache_prefix":")" + build.paging->folder + R"(/matrix")";
+  if (!device.is_cuda()) return config + R"(,"on_host":false})";
+  auto const thousandths = std::lround(std::ceil(std::min(build.paging->host_ratio, 1.0) * 1000));
+  return config + R"(,"on_host":true,"min_cache_page_bytes":)" +
+         std::to_string(build.paging->page_bytes) + R"(,"cache_host_ratio":)" +
+         std::to_string(thousandths) + ".0e-3}";
+}
+
+/// The threads that fetch pages allocate as was set when their matrix was made. Without a pool,
+/// each page makes the whole GPU wait.
+class PoolScope {
+ public:
+  explicit PoolScope(Api const& api) : api_{&api} {
+    char const* config = nullptr;
+    api.check(api.get_config(&config));
+    before_ = config;
+    if (before_.find(R"("use_rmm":true)") != std::string::npos) return;
+    api.check(api.set_config(R"({"use_cuda_async_pool":true})"));
+  }
+
+  PoolScope(PoolScope const&) = delete;
+  PoolScope& operator=(PoolScope const&) = delete;
+  ~PoolScope() { api_->set_config(before_.c_str()); }
+
+ private:
+  Api const* api_;
+  std::string before_;
+};
+
 }  // namespace
 
-OwnedMatrix build_matrix(Api const& api, Feed const& feed, MatrixHandle reference, int max_bin,
-                         int threads) {
+OwnedMatrix build_matrix(Api const& api, Feed const& feed, Build const& build) {
+  std::optional<PoolScope> pool;
+  if (build.paging && feed.device.is_cuda()) pool.emplace(api);
   MatrixHandle handle = nullptr;
   api.check(api.create_proxy(&handle));
   OwnedMatrix const proxy{handle, api.free_matrix};
   Iterator iterator{.api = &api, .feed = &feed, .proxy = proxy.get(), .failure = nullptr};
 
-  auto const config = R"({"missing":NaN,"nthread":)" + std::to_string(threads) + R"(,"max_bin":)" +
-                      std::to_string(max_bin) + "}";
+  auto* const create = build.paging ? api.create_external_matrix : api.create_quantile_matrix;
   handle = nullptr;
-  auto const status = api.create_quantile_matrix(&iterator, proxy.get(), reference, reset, next,
-                                                 config.c_str(), &handle);
+  auto const status = create(&iterator, proxy.get(), build.reference, reset, next,
+                             describe(build, feed.device).c_str(), &handle);
   OwnedMatrix matrix{handle, api.free_matrix};
   if (iterator.failure) std::rethrow_exception(iterator.failure);
   api.check(status);

@@ -20,8 +20,21 @@ struct Feed {
   std::span<std::string const> categories;
 };
 
+/// The pages of an external matrix are in a folder for the CPU, and in memory for a GPU.
+struct Paging {
+  std::string folder;
+  double host_ratio = 0;
+  std::int64_t page_bytes = 0;
+};
+
+struct Build {
+  MatrixHandle reference = nullptr;
+  int max_bin = 0;
+  int threads = 0;
+  std::optional<Paging> paging;
+};
+
 /// An exception from the feed reaches the caller, and no matrix is made.
-OwnedMatrix build_matrix(Api const& api, Feed const& feed, MatrixHandle reference, int max_bin,
-                         int threads);
+OwnedMatrix build_matrix(Api const& api, Feed const& feed, Build const& build);
 
 }  // namespace headrace::xgboost

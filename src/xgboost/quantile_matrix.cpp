@@ -1,16 +1,10 @@
-#include <arrow/array.h>
-
 #include <algorithm>
-#include <bit>
 #include <limits>
-#include <utility>
 #include <vector>
 
 #include "core/text.hpp"
 #include "headrace/error.hpp"
-#include "quantile/cuts.hpp"
-#include "xgboost/category_names.hpp"
-#include "xgboost/feed.hpp"
+#include "xgboost/features.hpp"
 #include "xgboost/queries.hpp"
 #include "xgboost/row_values.hpp"
 
@@ -26,73 +20,11 @@ void check_spec(Dataset const& data, MatrixSpec const& spec) {
   if (label != nullptr && std::ranges::find(spec.features, *label) != spec.features.end()) {
     throw UsageError{text("the label ", in_quotes(*label), " cannot also be a feature")};
   }
+  if (spec.training.outputs < 1) throw UsageError{"a model has at least one output"};
   if (data.num_rows() == 0) {
     auto const files = data.files();
     throw DataError{text(files.empty() ? "" : files.front() + ": ", "there are no rows")};
   }
-}
-
-/// XGBoost takes the cuts of a column with few distinct values straight from those values.
-OwnedMatrix matrix_with_cuts(Api const& api, std::vector<std::vector<float>> cuts,
-                             MatrixLayout const& layout, int max_bin, Run& run) {
-  // Each code up to the greatest gets a bin.
-  for (std::size_t column = 0; column < cuts.size(); ++column) {
-    if (auto const& categories = layout.columns[column].categories) {
-      cuts[column] = {static_cast<float>(std::max<std::int64_t>(categories->length() - 1, 0))};
-    }
-  }
-  CategoryNames const names{layout, Queue{{}}, run.allocator()};
-  std::size_t rows = 1;
-  for (auto const& column : cuts) rows = std::max(rows, column.size());
-  std::vector values(rows * cuts.size(), std::numeric_limits<float>::quiet_NaN());
-  for (std::size_t column = 0; column < cuts.size(); ++column) {
-    for (std::size_t row = 0; row < cuts[column].size(); ++row) {
-      values[row * cuts.size() + column] = cuts[column][row];
-    }
-  }
-  Batch const whole{.values = values.data(),
-                    .rows = static_cast<std::int64_t>(rows),
-                    .columns = std::ssize(cuts)};
-  std::optional<Batch> pending;
-  Feed const feed{.device = {},
-                  .restart = [&] { pending = whole; },
-                  .next = [&] { return std::exchange(pending, std::nullopt); },
-                  .categories = names.interfaces()};
-  return build_matrix(api, feed, nullptr, max_bin, 1);
-}
-
-/// On the GPU: a bin or "missing" for each value, and XGBoost's copy of the label and weight.
-std::int64_t xgboost_bytes(std::int64_t rows, MatrixLayout const& layout, int max_bin) {
-  std::uint64_t bins = max_bin;
-  for (auto const& column : layout.columns) {
-    if (column.categories) bins = std::max<std::uint64_t>(bins, column.categories->length());
-  }
-  return checked_bytes(rows, ceil_div<std::int64_t>(layout.width() * std::bit_width(bins), 8) + 8);
-}
-
-/// `layout` says what the columns mean, and `stored` how the data has them.
-OwnedMatrix build_features(Api const& api, Dataset const& data, MatrixLayout const& stored,
-                           MatrixLayout const& layout, MatrixSpec const& spec,
-                           std::optional<Tensor> const& weights, Run& run) {
-  MatrixBatches batches{data, stored, xgboost_bytes(data.num_rows(), layout, spec.max_bin), true,
-                        run};
-  OwnedMatrix own_reference{nullptr, api.free_matrix};
-  if (spec.reference == nullptr) {
-    Run::Timer const timer{run, "cut points"};
-    own_reference =
-        matrix_with_cuts(api, quantile::compute_cuts(batches, weights, spec.max_bin, run), layout,
-                         spec.max_bin, run);
-  }
-  CategoryNames const names{layout, Queue{run.device()}, run.allocator()};
-  int pass = 0;
-  Feed const feed{
-      .device = run.device(),
-      .restart = [&] { batches.begin_pass(text("XGBoost pass ", ++pass), Order::by_row); },
-      .next = [&] { return batches.next(); },
-      .categories = names.interfaces()};
-  Run::Timer const timer{run, "XGBoost matrix"};
-  return build_matrix(api, feed, own_reference ? own_reference.get() : spec.reference, spec.max_bin,
-                      run.pool().size());
 }
 
 }  // namespace
@@ -106,6 +38,7 @@ MatrixHandle Library::quantile_matrix(Dataset const& data, MatrixSpec const& spe
     throw UsageError{
         text("XGBoost takes under 2^32 rows on one GPU or in queries, not ", data.num_rows())};
   }
+  check_room(data, layout, spec, options);
   std::optional<Queries> queries;
   if (spec.group) queries.emplace(column_for(data, *spec.group, "group"), options);
   bool const scattered = queries && queries->are_scattered();
@@ -125,11 +58,7 @@ MatrixHandle Library::quantile_matrix(Dataset const& data, MatrixSpec const& spe
   }
 
   Run run{options};
-  auto matrix = build_features(
-      *api_, regrouped.value_or(data),
-      regrouped ? MatrixLayout::of(regrouped->source(), regrouped->column_names(), float32)
-                : layout,
-      layout, spec, weights, run);
+  auto matrix = build_features(*api_, regrouped.value_or(data), layout, spec, weights, run);
 
   Run::Timer const timer{run, "XGBoost matrix"};
   auto const set = [&](char const* field, std::string const& array) {

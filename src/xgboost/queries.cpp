@@ -5,26 +5,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "batches/rearrange.hpp"
 #include "core/text.hpp"
 #include "headrace/error.hpp"
 #include "headrace/scan.hpp"
-#include "pipeline/matrix_batches.hpp"
+#include "pipeline/stored_source.hpp"
 
 namespace headrace::xgboost {
-namespace {
-
-Dataset scan_rows(Buffer const& values, std::int64_t rows, ColumnNames const& names) {
-  std::vector<FrameColumn> columns;
-  for (auto const& name : names) {
-    StridedValues const column{.first = values.slice(std::ssize(columns) * 4, 0).memory,
-                               .stride = std::ssize(names) * 4,
-                               .type = arrow::float32()};
-    columns.push_back({.name = name, .values = column});
-  }
-  return scan_frame(std::move(columns), rows);
-}
-
-}  // namespace
 
 Queries::Queries(DataColumn const& column, Options const& options)
     : groups_{Groups::by(column.data, column.name, options)} {
@@ -65,27 +52,22 @@ Tensor Queries::reorder(Tensor const& values, Options const& options) const {
   }
   auto quiet = options;
   quiet.report = nullptr;
-  return scan_rows(moved, std::ssize(places_), {"value"}).to_matrix({"value"}, float32, quiet);
+  StridedValues const column{.first = moved.memory, .stride = 4, .type = arrow::float32()};
+  return scan_frame({{.name = "value", .values = column}}, std::ssize(places_))
+      .to_matrix({"value"}, float32, quiet);
 }
 
 Dataset Queries::reorder(Dataset const& data, MatrixLayout const& layout,
                          Options const& options) const {
-  Run run{on_host(options)};
+  Run run{options};
   Run::Timer const timer{run, "group queries"};
-  auto const width = layout.width();
-  auto const moved = run.allocator().result(checked_bytes(data.num_rows(), width * 4));
-  MatrixBatches batches{data, layout, 0, false, run};
-  batches.begin_pass("Grouping queries", Order::by_row);
-  while (auto const batch = batches.next()) {
-    constexpr std::int64_t part = 1 << 12;
-    run.pool().parallel_for(ceil_div(batch->rows, part), [&, rows = *batch](std::int64_t i) {
-      for (auto row = i * part; row < std::min(rows.rows, (i + 1) * part); ++row) {
-        std::copy_n(rows.values + row * width, width,
-                    moved.data<float>() + places_[rows.first_row + row] * width);
-      }
-    });
-  }
-  return scan_rows(moved, data.num_rows(), layout.names());
+  Origin origin;
+  origin.locate = [this, data](std::string const& column, std::int64_t place) {
+    return data.source().locate(column, std::ranges::find(places_, place) - places_.begin());
+  };
+  return Dataset{stored_source(
+      layout.schema, rearrange(data.source(), layout.schema, places_, "Grouping queries", run),
+      origin)};
 }
 
 }  // namespace headrace::xgboost

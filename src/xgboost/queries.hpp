@@ -21,7 +21,7 @@ class Queries {
 
   /// Scattered rows, brought together without changing their order within a query.
   [[nodiscard]] Tensor reorder(Tensor const& values, Options const& options) const;
-  /// The layout's columns as float32 in host memory.
+  /// The layout's columns, in the Store. These queries must outlive them.
   [[nodiscard]] Dataset reorder(Dataset const& data, MatrixLayout const& layout,
                                 Options const& options) const;
 

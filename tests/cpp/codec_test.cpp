@@ -131,7 +131,7 @@ TEST(Zstd, ChecksFrameChecksumsAndPassesSkippableFrames) {
   std::mt19937 random{3};
   for (std::uint32_t size = 1; size < 100; ++size) {
     auto bytes = sample(size + load_padding, random);
-    auto const hash = zstd::xxh64({.bytes = bytes.data(), .size = size});
+    auto const hash = xxh64(bytes.data(), size);
     bytes.resize(size);
     Bytes stored{0x50, 0x2A, 0x4D, 0x18, 1, 0, 0, 0, 7, 0x28, 0xB5, 0x2F, 0xFD, 0x24};
     for (auto const byte : {size, size << 3 | 1, size >> 5, 0U}) stored.push_back(byte);

@@ -5,11 +5,13 @@ import pty
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from headrace._ranker import write_ranker
 
 import xgboost as xgb
 
@@ -53,6 +55,23 @@ def test_train_then_predict(headrace, tmp_path, device):
     x = pq.read_table(tmp_path / "test.pq", columns=["x"])
     expected = xgb.Booster(model_file=tmp_path / "model.json").inplace_predict(x)
     np.testing.assert_allclose(scores["score"], expected, rtol=1e-5)
+
+
+def test_limits_and_external_memory(headrace, tmp_path, device):
+    limits = "--device-limit 16MB --host-limit 8MB --disk-limit 1GB --spill-dir scratch"
+    done = headrace(f"{TRAIN} --rounds 2 --external-memory {limits} --device {device}")
+    assert "in external memory" in done.stdout
+    assert list(tmp_path.glob("scratch/*")) == []
+    assert "a host limit is at least" in headrace(f"{TRAIN} --host-limit 8", False).stderr
+
+
+def test_the_ranker_example(tmp_path):
+    write_ranker(tmp_path / "train", 2000, 2)
+    example = Path(__file__).parents[2] / "examples" / "ranker.py"
+    output = subprocess.check_output([sys.executable, example, "train"], cwd=tmp_path, text=True)
+    assert "matrix in core" in output
+    assert "[99]\ttrain-aucpr:" in output
+    assert xgb.Booster(model_file=tmp_path / "ranker.json").num_features() == 152
 
 
 def test_inspect(headrace):

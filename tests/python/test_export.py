@@ -160,6 +160,7 @@ def test_memory_outlasts_work_that_is_queued_when_it_is_let_go(data):
 
 
 @pytest.mark.gpu
+@pytest.mark.alone
 def test_gpu_memory_is_given_back(data):
     cupy = pytest.importorskip("cupy")
 

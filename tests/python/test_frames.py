@@ -1,5 +1,4 @@
 import gc
-import os
 from itertools import pairwise
 
 import headrace as hr
@@ -211,23 +210,6 @@ def test_a_stream_that_fails_is_never_a_short_dataset():
     stream = pa.RecordBatchReader.from_batches(pa.schema({"x": pa.int64()}), batches())
     with pytest.raises(hr.DataError, match=r"failed after 2 rows: .*the line went dead"):
         hr.scan(stream)
-
-
-def test_a_long_stream_goes_to_a_file_without_a_name(tmp_path, monkeypatch):
-    def stream():
-        batches = (pa.record_batch({"x": pa.repeat(i, 1 << 20)}) for i in range(80))
-        return pa.RecordBatchReader.from_batches(pa.schema({"x": pa.int64()}), batches)
-
-    monkeypatch.setenv("TMPDIR", os.fspath(tmp_path))
-    before = pa.total_allocated_bytes()
-    data = hr.scan(stream())
-    assert pa.total_allocated_bytes() - before < 600e6
-    assert list(tmp_path.iterdir()) == []
-    firsts = data.to_matrix(device="cpu").to_numpy()[:: 1 << 20, 0]
-    assert firsts.tolist() == list(range(80))
-    monkeypatch.setenv("TMPDIR", os.fspath(tmp_path / "absent"))
-    with pytest.raises(hr.Error, match="absent cannot be written"):
-        hr.scan(stream())
 
 
 @pytest.mark.parametrize("dtype", ["float64", "bfloat16", "float16", "int64", "bool"])

@@ -7,9 +7,9 @@ import typer
 import headrace as hr
 from headrace.cli._convert import convert
 from headrace.cli._demo import demo
+from headrace.cli._groups import with_option_groups
 from headrace.cli._inspect import inspect
 from headrace.cli._predict import predict
-from headrace.cli._reading import with_reading_options
 from headrace.cli._train import refuse_unquoted_valid, train
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 for command in (train, predict, inspect, convert):
-    app.command()(with_reading_options(command))
+    app.command()(with_option_groups(command))
 
 
 def main() -> None:

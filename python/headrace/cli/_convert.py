@@ -5,8 +5,10 @@ import pyarrow.parquet
 import typer
 
 import headrace as hr
+from headrace._limits import current_limits
 from headrace.cli._display import print_report, session
-from headrace.cli._options import AsJson, Paths, Threads, split_names
+from headrace.cli._limits import Limits
+from headrace.cli._options import AsJson, Paths, split_names
 from headrace.cli._output import check_output, write_whole
 from headrace.cli._reading import Reading
 
@@ -16,6 +18,7 @@ _MOST_ROWS = 1 << 20
 
 def convert(
     reading: Reading,
+    limits: Limits,
     paths: Paths,
     output: Annotated[Path, typer.Argument(metavar="OUT.parquet", help="The file to write.")],
     columns: Annotated[
@@ -23,7 +26,6 @@ def convert(
     ] = None,
     compression: Annotated[str, typer.Option(help="snappy, zstd, lz4 or none.")] = "snappy",
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
-    threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
     """Stream any files that Headrace reads into one Parquet file."""
@@ -32,16 +34,16 @@ def convert(
     # With the output forgotten, a shell's pattern would make its last match the output.
     if output.exists() and not force:
         raise hr.UsageError(f"{output}: the output exists; --force replaces it")
-    with session(None, threads) as run:
+    with session(limits) as run:
         data = reading.scan(paths)
         check_output(output, data.files)
         names = split_names(columns, data) if columns else data.column_names
         schema = data.schema_of(names)
         stored = data.native.estimate(names, run.options("cpu")).stored_bytes
         row_bytes = max(stored // max(len(data), 1), 4 * len(names), 1)
-        batches = data.batches(
-            min(_ROW_GROUP_BYTES // row_bytes + 1, _MOST_ROWS), names, device="cpu"
-        )
+        # Several are on their way at once, and decoded they are larger.
+        group_bytes = min(_ROW_GROUP_BYTES, (current_limits().host or 1 << 62) // 16)
+        batches = data.batches(min(group_bytes // row_bytes + 1, _MOST_ROWS), names, device="cpu")
 
         def write(file: BinaryIO) -> None:
             done = 0

@@ -7,6 +7,7 @@ import typer
 from headrace._ranker import write_ranker
 from headrace._run import resolve_device
 from headrace.cli._display import say
+from headrace.cli._limits import Limits
 from headrace.cli._options import AsJson, DeviceName
 from headrace.cli._reading import Reading
 from headrace.cli._train import train
@@ -35,6 +36,7 @@ def demo(
         )
         train(
             Reading(),
+            Limits(),
             [str(folder / "train")],
             label="clicks",
             output=folder / "model.json",

@@ -16,6 +16,7 @@ from rich.table import Table
 
 import headrace as hr
 from headrace._run import Run, running
+from headrace.cli._limits import Limits
 
 # Names in users' files are text, never markup.
 _out = Console(markup=False, emoji=False, highlight=False)
@@ -32,7 +33,7 @@ def say(line: str) -> None:
 
 
 @contextmanager
-def session(device_limit: str | None, threads: int | None) -> Iterator[Run]:
+def session(limits: Limits) -> Iterator[Run]:
     """One run under the command's limits, with progress bars and warnings on standard error."""
     bars = Progress(console=_err, transient=True, disable=not _err.is_terminal)
     tasks: dict[str, TaskID] = {}
@@ -44,7 +45,7 @@ def session(device_limit: str | None, threads: int | None) -> Iterator[Run]:
 
     with (
         warnings.catch_warnings(),
-        hr.limits(device=device_limit, threads=threads),
+        limits.applied(),
         bars,
         hr.progress(show),
         running() as run,
@@ -84,10 +85,14 @@ def print_report(
         return
     rows: list[tuple[str, ...]] = [*lines, ("device", report.device)]
     rows += [("route", str(route)) for route in report.routes]
+    rows += [("matrix", str(matrix)) for matrix in report.matrices]
     kept = f", {decimal(report.bytes_kept)} kept between passes" if report.bytes_kept else ""
     rows.append(("bytes read", decimal(report.bytes_read) + kept))
     rows += [(f"time: {stage}", f"{seconds:.3f} s") for stage, seconds in report.seconds.items()]
     rows.append(("time: total", f"{sum(report.seconds.values()):.3f} s"))
     own = f"{decimal(report.peak_bytes)} for Headrace on {report.device}"
     rows.append(("peak memory", f"{own}; {decimal(process_peak)} of host memory in all"))
+    if report.peak_host_bytes or report.peak_disk_bytes:
+        host, disk = decimal(report.peak_host_bytes), decimal(report.peak_disk_bytes)
+        rows.append(("peak in the Store", f"{host} in host memory, {disk} on disk"))
     print_rows(rows)

@@ -4,7 +4,8 @@ from rich.filesize import decimal
 
 import headrace as hr
 from headrace.cli._display import print_json, print_rows, session
-from headrace.cli._options import AsJson, DeviceLimit, DeviceName, Paths
+from headrace.cli._limits import Limits
+from headrace.cli._options import AsJson, DeviceName, Paths
 from headrace.cli._reading import Reading
 
 
@@ -17,13 +18,13 @@ def _matrix_width(data: hr.Dataset, name: str) -> int:
 
 def inspect(
     reading: Reading,
+    limits: Limits,
     paths: Paths,
     device: DeviceName = "auto",
-    device_limit: DeviceLimit = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the schema, size, route and memory needs of files, without loading them."""
-    with session(device_limit, None) as run:
+    with session(limits) as run:
         data = reading.scan(paths)
         types: dict[str, str] = {}
         problems: dict[str, str] = {}

@@ -11,10 +11,6 @@ Paths = Annotated[
     typer.Argument(metavar="PATH...", help="Parquet or CSV files, folders, patterns or URIs."),
 ]
 DeviceName = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or cuda:N.")]
-DeviceLimit = Annotated[
-    str | None, typer.Option(metavar="SIZE", help="Headrace's own GPU memory, such as 2GB.")
-]
-Threads = Annotated[int | None, typer.Option(help="How many threads; all cores by default.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
 

@@ -8,13 +8,15 @@ import typer
 
 import headrace as hr
 from headrace.cli._display import print_report, session
-from headrace.cli._options import AsJson, DeviceLimit, DeviceName, Paths, Threads, split_names
+from headrace.cli._limits import Limits
+from headrace.cli._options import AsJson, DeviceName, Paths, split_names
 from headrace.cli._output import check_output, write_whole
 from headrace.cli._reading import Reading
 
 
 def predict(
     reading: Reading,
+    limits: Limits,
     model: Annotated[Path, typer.Argument(help="A saved XGBoost model.")],
     paths: Paths,
     output: Annotated[
@@ -29,15 +31,13 @@ def predict(
     ] = None,
     score_name: Annotated[str, typer.Option(help="The name of the new column.")] = "score",
     device: DeviceName = "auto",
-    device_limit: DeviceLimit = None,
-    threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
     """Score files with a model, in row order."""
     from headrace.xgboost._features import Trained
     from headrace.xgboost._model import own_copy
 
-    with session(device_limit, threads) as run:
+    with session(limits) as run:
         data = reading.scan(paths)
         check_output(output, [model, *data.files])
         kept = data.to_table(split_names(keep, data), device="cpu").to_arrow()

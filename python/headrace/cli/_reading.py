@@ -1,10 +1,7 @@
 """The options that say which rows to read, and how."""
 
-import dataclasses
 import functools
-import inspect
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -107,22 +104,3 @@ class Reading:
             null_values=self.null_values or None,
             types={name: kind for name, _, kind in typed},
         )
-
-
-def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows the command's first parameter, a Reading, to Typer as that class's fields."""
-    fields = dataclasses.fields(Reading)
-
-    @functools.wraps(command)
-    def run(**given: Any) -> None:
-        command(Reading(**{field.name: given.pop(field.name) for field in fields}), **given)
-
-    _, *own = inspect.signature(command).parameters.values()
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    shared = [
-        inspect.Parameter(field.name, keyword, default=None, annotation=field.type)
-        for field in fields
-    ]
-    run.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
-    vars(run)["__signature__"] = inspect.Signature([*own, *shared])
-    return run

@@ -6,7 +6,8 @@ import typer
 
 import headrace as hr
 from headrace.cli._display import print_report, session
-from headrace.cli._options import AsJson, DeviceLimit, DeviceName, Paths, Threads, split_names
+from headrace.cli._limits import Limits
+from headrace.cli._options import AsJson, DeviceName, Paths, split_names
 from headrace.cli._output import check_output, write_whole
 from headrace.cli._reading import Reading
 
@@ -39,6 +40,7 @@ def refuse_unquoted_valid(arguments: list[str]) -> None:
 
 def train(
     reading: Reading,
+    limits: Limits,
     paths: Paths,
     label: Annotated[str, typer.Option(metavar="NAME", help="The column to predict.")],
     output: Annotated[
@@ -71,9 +73,14 @@ def train(
         list[str] | None,
         typer.Option("--param", "-p", metavar="NAME=VALUE", help="An XGBoost parameter."),
     ] = None,
+    external_memory: Annotated[
+        bool | None,
+        typer.Option(
+            "--external-memory/--in-core",
+            help="Where XGBoost's matrix goes; by default in core if it fits.",
+        ),
+    ] = None,
     device: DeviceName = "auto",
-    device_limit: DeviceLimit = None,
-    threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
     """Train an XGBoost model on files."""
@@ -81,7 +88,7 @@ def train(
 
     params = parse_params(param or [])
     history: dict[str, Any] = {}
-    with session(device_limit, threads) as run:
+    with session(limits) as run:
         data = reading.scan(paths)
         evals = {
             f"valid{i + 1 if i else ''}": reading.scan(path) for i, path in enumerate(valid or ())
@@ -102,6 +109,7 @@ def train(
             evals_result=history,
             early_stopping_rounds=early_stopping_rounds,
             verbose_eval=False,
+            external_memory=external_memory,
             device=device,
         )
         with run.stage("write"):

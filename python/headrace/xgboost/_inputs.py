@@ -10,8 +10,8 @@ from headrace._errors import UsageError
 from headrace._files import is_path
 from headrace._roles import RowValues
 from headrace.xgboost._features import Trained, choose_features, scan_named
-from headrace.xgboost._matrix import Labelled, build_matrix, choose_max_bin
-from headrace.xgboost._params import Settings, rehearse
+from headrace.xgboost._matrix import QUANTISED, Labelled, Placing, build_matrix, choose_max_bin
+from headrace.xgboost._params import Settings, describe_training, rehearse
 
 type Data = Source | xgb.DMatrix
 type Evals = Sequence[tuple[Data, str]] | Mapping[str, Data]
@@ -142,14 +142,17 @@ class Matrices:
             )
 
     def build(
-        self, settings: Settings, model: xgb.Booster | None
+        self, settings: Settings, model: xgb.Booster | None, external_memory: bool | None
     ) -> tuple[xgb.DMatrix, list[tuple[xgb.DMatrix, str]]]:
+        evaluated = [_count_rows(each) for each in self.validation.values()]
+        training = describe_training(settings, _count_rows(self.training), sum(evaluated))
+        placing = Placing(settings.params["device"], external_memory, training)
+
         def matrix(rows: Opened, like: xgb.Booster | xgb.DMatrix | None) -> xgb.DMatrix:
             if isinstance(rows, xgb.DMatrix):
                 return rows
-            params = settings.params
             columns = self._columns if like is None or like.feature_names is None else None
-            return build_matrix(rows, columns, None, like, params["max_bin"], params["device"])
+            return build_matrix(rows, columns, None, like, settings.params["max_bin"], placing)
 
         dtrain = matrix(self.training, model)
         return dtrain, [
@@ -158,8 +161,12 @@ class Matrices:
         ]
 
 
+def _count_rows(rows: Opened) -> int:
+    return len(rows.data) if isinstance(rows, Labelled) else rows.num_row()
+
+
 def _shares_cuts(matrix: xgb.DMatrix, training: Opened) -> bool:
-    if matrix is training or not isinstance(matrix, xgb.QuantileDMatrix):
+    if matrix is training or not isinstance(matrix, QUANTISED):
         return True
     return matrix.ref is not None and matrix.ref() is training
 

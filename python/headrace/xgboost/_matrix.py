@@ -1,4 +1,6 @@
 import ctypes
+import math
+import warnings
 import weakref
 from dataclasses import dataclass
 from typing import Self
@@ -18,9 +20,13 @@ from headrace.xgboost._library import library, shared_device, xgboost_errors
 DEFAULT_MAX_BIN = 256
 
 
+type Quantised = xgb.QuantileDMatrix | xgb.ExtMemQuantileDMatrix
+QUANTISED = (xgb.QuantileDMatrix, xgb.ExtMemQuantileDMatrix)
+
+
 def choose_max_bin(max_bin: object, matrix: xgb.DMatrix | None) -> int:
     """A quantised matrix has fixed its bins."""
-    fixed = (matrix.max_bin or DEFAULT_MAX_BIN) if isinstance(matrix, xgb.QuantileDMatrix) else None
+    fixed = (matrix.max_bin or DEFAULT_MAX_BIN) if isinstance(matrix, QUANTISED) else None
     if max_bin is None:
         return fixed or DEFAULT_MAX_BIN
     if not str(max_bin).isdecimal() or not 2 <= int(str(max_bin)) <= 65_536:
@@ -77,21 +83,46 @@ def _as_native(values: str | Dataset | None) -> str | _native.Dataset | None:
     return values.native if isinstance(values, Dataset) else values
 
 
+@dataclass
+class Placing:
+    """What decides whether a matrix is in core."""
+
+    device: str
+    external_memory: bool | None
+    training: _native.Training
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.external_memory, bool | None):
+            raise UsageError(
+                f"external_memory is True, False or None, not {self.external_memory!r}"
+            )
+
+
+def _adopt(handle: int, external: bool, max_bin: int) -> Quantised:
+    if not external:
+        return xgb.QuantileDMatrix(ctypes.c_void_p(handle), max_bin=max_bin)
+    # Its constructor takes only an iterator.
+    matrix = object.__new__(xgb.ExtMemQuantileDMatrix)
+    matrix.handle, matrix.max_bin = ctypes.c_void_p(handle), max_bin
+    matrix.missing, matrix.nthread = math.nan, -1
+    return matrix
+
+
 def build_matrix(
     rows: Labelled,
     features: Names | None,
     drop: Names | None,
     like: xgb.Booster | xgb.DMatrix | None,
     max_bin: int,
-    device: str,
-) -> xgb.QuantileDMatrix:
+    placing: Placing,
+) -> Quantised:
     """It has the features, categories and classes of `like`, and a matrix's cut points too."""
     data = rows.data
     trained = Trained() if like is None else Trained.of(like)
     columns, names = choose_features(data, rows.roles, features, drop, trained.names)
     ref = like if isinstance(like, xgb.DMatrix) else None
     with running() as run:
-        options = run.options(shared_device(device))
+        options = run.options(shared_device(placing.device))
         run.features = names
         categories = data.categories(columns) if like is None else trained.categories_of(names)
         classes = rows.classes(None if like is None else trained)
@@ -105,9 +136,14 @@ def build_matrix(
             group=_as_native(rows.group),
             max_bin=max_bin,
             reference=0 if ref is None else ref.handle.value or 0,
+            external_memory=placing.external_memory,
+            training=placing.training,
             options=options,
         )
-    matrix = xgb.QuantileDMatrix(ctypes.c_void_p(handle), max_bin=max_bin)
+        placement = run.report().matrices[-1]
+    matrix = _adopt(handle, placement.external, max_bin)
+    if placement.external and not placing.external_memory:
+        warnings.warn(f"the matrix is {placement}, which trains more slowly", stacklevel=3)
     # A model with names would refuse the array that it was trained on.
     is_whole_array = data.unnamed and names == data.column_names and not categories
     if trained.names is not None or (like is None and not is_whole_array):
@@ -130,8 +166,9 @@ def dmatrix(
     feature_names: Names | None = None,
     ref: xgb.DMatrix | None = None,
     max_bin: int | None = None,
+    external_memory: bool | None = None,
     device: str = "auto",
-) -> xgb.QuantileDMatrix:
+) -> Quantised:
     """Streams the data into a QuantileDMatrix. Text columns become categorical features.
 
     Args:
@@ -144,6 +181,8 @@ def dmatrix(
         feature_names: The names of an array's columns.
         ref: The training matrix, for a validation matrix. Its features are matched by name.
         max_bin: The most bins a feature has: 256 by default, or those of `ref`.
+        external_memory: Whether to make an ExtMemQuantileDMatrix; by default only if the job would
+            not fit in core.
         device: "auto", "cpu", "cuda" or "cuda:N".
     """
     if ref is not None and not isinstance(ref, xgb.DMatrix):
@@ -154,4 +193,8 @@ def dmatrix(
         else:
             dataset = scan(data, feature_names=feature_names)
         rows = Labelled.of(dataset, label, weight, group)
-        return build_matrix(rows, features, drop, ref, choose_max_bin(max_bin, ref), device)
+        training = (
+            _native.Training() if ref is None else _native.Training(ref.num_row(), len(dataset))
+        )
+        placing = Placing(device, external_memory, training)
+        return build_matrix(rows, features, drop, ref, choose_max_bin(max_bin, ref), placing)

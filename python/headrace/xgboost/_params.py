@@ -8,6 +8,7 @@ import numpy as np
 from xgboost.core import XGBoostError
 
 import xgboost as xgb
+from headrace import _native
 from headrace._errors import UsageError
 from headrace._limits import current_limits
 from headrace.xgboost._library import shared_device
@@ -94,6 +95,21 @@ def _choose_device(params: dict[str, Any], argument: str, notes: list[str]) -> s
 
 def needs_class_count(params: Mapping[str, Any]) -> bool:
     return str(params.get("objective")).startswith("multi:") and "num_class" not in params
+
+
+def describe_training(settings: Settings, rows: int, evaluated_rows: int) -> _native.Training:
+    """What decides the trainer's memory. XGBoost has checked the parameters."""
+    params = settings.params
+    ranks = str(params.get("objective")).startswith("rank:")
+    sorts = ranks or any(m.startswith(("auc", "ndcg", "map", "pre")) for m in settings.metrics)
+    depth = params.get("max_depth")
+    return _native.Training(
+        rows=rows,
+        validation_rows=evaluated_rows,
+        sorted_rows=max(rows * ranks, evaluated_rows * sorts),
+        outputs=max(int(params.get("num_class") or 1), 1),
+        max_depth=6 if depth is None else int(depth),
+    )
 
 
 def rehearse(settings: Settings, features: list[str]) -> None:

@@ -1,6 +1,7 @@
 import json
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -39,15 +40,16 @@ def train(
     obj: Callable[..., Any] | None = None,
     custom_metric: Callable[..., Any] | None = None,
     xgb_model: Model | None = None,
+    external_memory: bool | None = None,
     device: str = "auto",
 ) -> xgb.Booster:
     """Trains as `xgboost.train` does, from a Dataset, what `scan` takes, or a ready matrix.
 
-    The arguments from `label` to `feature_names` are those of `dmatrix`, and hold for `evals` too.
-    With separate labels, a validation set is `(data, label)` or `(data, label, group)`.
-    With `early_stopping_rounds` the model ends at its best round, so that it predicts the same
-    here and in plain XGBoost. Parameters of older XGBoost versions are read as today's, with a
-    warning that says how.
+    The arguments from `label` to `feature_names` and `external_memory` are those of `dmatrix`, and
+    hold for `evals` too. With separate labels, a validation set is `(data, label)` or
+    `(data, label, group)`. With `early_stopping_rounds` the model ends at its best round, so that
+    it predicts the same here and in plain XGBoost. Parameters of older XGBoost versions are read as
+    today's, with a warning that says how.
     """
     with running() as run, xgboost_errors():
         settings = read_params(params, device)
@@ -64,7 +66,10 @@ def train(
         run.features = matrices.features
         if verbose_eval:
             print(f"{len(matrices.features)} features: {', '.join(matrices.features)}")
-        dtrain, eval_matrices = matrices.build(settings, model)
+        dtrain, eval_matrices = matrices.build(settings, model, external_memory)
+        if verbose_eval:
+            for placement in run.report().matrices:
+                print(f"matrix {placement}")
 
         classes = matrix_classes.get(dtrain, ())
         if len(classes) > 2 and str(settings.params.get("objective")).startswith("binary:"):
@@ -83,7 +88,7 @@ def train(
             ours.append(EvaluationMonitor(period=int(verbose_eval)))
         if early_stopping_rounds:
             ours.append(EarlyStopping(rounds=early_stopping_rounds, maximize=maximize))
-        with run.stage("train"):
+        with run.stage("train"), _allocator_for(dtrain, settings):
             booster = xgb.train(
                 {**settings.params, "eval_metric": settings.metrics},
                 dtrain,
@@ -99,6 +104,14 @@ def train(
         if dtrain in matrix_classes:
             booster.set_attr(**{CLASSES_ATTRIBUTE: json.dumps(matrix_classes[dtrain])})
         return _up_to_best_round(booster) if early_stopping_rounds else booster
+
+
+def _allocator_for(dtrain: xgb.DMatrix, settings: Settings) -> AbstractContextManager[object]:
+    """XGBoost's own cache rounds sizes up and never shrinks, which a crowded GPU cannot afford."""
+    is_paged = isinstance(dtrain, xgb.ExtMemQuantileDMatrix) and settings.params["device"] != "cpu"
+    if is_paged and not xgb.get_config()["use_rmm"]:
+        return xgb.config_context(use_cuda_async_pool=True)
+    return nullcontext()
 
 
 def _count_classes(matrices: list[xgb.DMatrix], model: xgb.Booster | None) -> int:

@@ -50,8 +50,8 @@ class HeaderReader {
 
   void read() {
     for (std::int64_t size = 1 << 16;; size *= 8) {
-      bytes_ = file_->read(file_->text_begin, std::min(size, most_record_bytes));
-      is_all_ = std::ssize(bytes_) == file_->text_end - file_->text_begin;
+      bytes_ = file_->read(0, std::min(size, most_record_bytes));
+      is_all_ = std::ssize(bytes_) == file_->text_end;
       auto const delimiter = skip_to_table();
       file_->syntax.delimiter = delimiter ? *delimiter : choose_delimiter();
       records_ = first_records(bytes_, at_, file_->syntax.delimiter, is_all_);
@@ -68,7 +68,7 @@ class HeaderReader {
  private:
   [[noreturn]] void fail(std::string const& cause) const {
     auto const at = static_cast<std::int64_t>(records_.empty() ? at_ : records_.front().begin);
-    throw DataError{text(file_->place_of_byte(file_->text_begin + at), ": ", cause)};
+    throw DataError{text(file_->place_of_byte(at), ": ", cause)};
   }
 
   void skip_line() {
@@ -121,9 +121,8 @@ class HeaderReader {
     file_->padded = first.cells.size() > 1 &&
                     std::all_of(first.cells.begin() + 1, first.cells.end(),
                                 [](auto const& cell) { return cell.starts_with(' '); });
-    file_->table_begin =
-        file_->text_begin + static_cast<std::int64_t>(named ? first.end : first.begin);
-    require_utf8(*file_, std::string_view{bytes_}.substr(0, first.end), file_->text_begin);
+    file_->table_begin = static_cast<std::int64_t>(named ? first.end : first.begin);
+    require_utf8(*file_, std::string_view{bytes_}.substr(0, first.end), 0);
   }
 
   void refuse_doubtful_header() const {
@@ -137,7 +136,7 @@ class HeaderReader {
     if (fuller != records_.end() && !options_->skip_rows &&
         (fuller == records_.begin() + 1 || std::ssize(records_[1].cells) != width ||
          records_[1].filled() <= first.filled() + 1)) {
-      require_utf8(*file_, std::string_view{bytes_}.substr(0, first.end), file_->text_begin);
+      require_utf8(*file_, std::string_view{bytes_}.substr(0, first.end), 0);
       fail(text("it names ", first.filled(), " column(s) where the table has ", fuller->filled(),
                 "; pass over a title with skip_rows= or --skip-rows, or confirm the header with ",
                 "header=True or --header"));

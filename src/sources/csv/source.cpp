@@ -56,12 +56,13 @@ class CsvSource final : public FileSource {
   CsvSource(PartitionedFiles const& files, CsvOptions const& options, Run& run)
       : spelling_{options} {
     auto const count = std::ssize(files.files);
+    auto const holding =
+        std::make_shared<Holding>(Keeping::dataset, Device{}, Ceilings::of(run.options()));
     for (auto const& location : files.files) {
       auto const pulse = [&] { run.progress("Opening files", std::ssize(files_), count); };
       pulse();
-      files_.push_back(TextFile::open(location, spool_, pulse));
+      files_.push_back(TextFile::open(location, holding, pulse));
     }
-    if (spool_) stamp_spool();
     run.pool().parallel_for(count, [&](std::int64_t i) {
       read_header(files_[i], options);
       name_the_unnamed(files_[i].names);
@@ -101,7 +102,7 @@ class CsvSource final : public FileSource {
     std::vector<Fragment> fragments;
     auto const width = row_bytes(*schema);
     for (auto const& file : files_) {
-      if (file.plain.store) run.expect_latency();
+      if (file.stamp.store && !file.unpacked) run.expect_latency();
       for (auto const& block : file.blocks) {
         if (block.rows == 0) continue;
         blocks.emplace_back(&file, block);
@@ -109,7 +110,7 @@ class CsvSource final : public FileSource {
         fragments.push_back({block.rows, block.size, bytes, bytes});
       }
     }
-    auto read = [this, schema, blocks = std::move(blocks)](std::size_t fragment) {
+    auto read = [this, schema, blocks = std::move(blocks)](std::size_t fragment, Run&) {
       return read_block(*blocks[fragment].first, blocks[fragment].second, *schema);
     };
     return plan_host_fragments(schema, std::move(fragments), "CSV parsed on the host",
@@ -117,15 +118,6 @@ class CsvSource final : public FileSource {
   }
 
  private:
-  void stamp_spool() {
-    auto const stamp = FileStamp::of({.name = {}, .path = spool_->path(), .store = nullptr});
-    for (auto& file : files_) {
-      if (file.plain.path != stamp.path) continue;
-      file.plain = stamp;
-      file.plain.name = file.stamp.name;
-    }
-  }
-
   void set_columns(Profiles profiles, CsvOptions const& options) {
     auto const decimal = options.decimal ? options.decimal : agreed_decimal(profiles);
     std::map<std::string, FileColumn> columns;
@@ -200,7 +192,6 @@ class CsvSource final : public FileSource {
   }
 
   Spelling spelling_;
-  std::shared_ptr<Spool> spool_;
   std::vector<TextFile> files_;
   std::map<std::string, Reading> readings_;
 };

@@ -70,7 +70,7 @@ class Surveyor {
       : options_{&options},
         spelling_{options},
         run_{&run},
-        block_bytes_{std::min<std::int64_t>(run.budget(0).fragment, 2 << 20)},
+        block_bytes_{std::min<std::int64_t>(run.budget().fragment, 2 << 20)},
         all_bytes_{all_bytes} {}
 
   void add(TextFile& file) {

@@ -40,21 +40,24 @@ bool is_other_archive(std::string const& name) {
   return last_extension(name) == ".zip" || last_extension(name) == ".xz";
 }
 
-void decompress(FileStamp const& stamp, Compression::type compression, Spool const& spool,
-                std::function<void()> const& pulse) {
+std::shared_ptr<StoredBytes const> decompress(FileStamp const& stamp, Compression::type compression,
+                                              std::shared_ptr<Holding> const& holding,
+                                              std::function<void()> const& pulse) {
   constexpr std::int64_t step = 4 << 20;
   File const file{stamp};
   auto const codec = unwrap(arrow::util::Codec::Create(compression));
   auto const stored = unwrap(
       arrow::io::BufferedInputStream::Create(step, arrow::default_memory_pool(), file.for_arrow()));
   auto const plain = unwrap(arrow::io::CompressedInputStream::Make(codec.get(), stored));
+  auto unpacked = std::make_shared<StoredBytes>(holding);
   auto const place = stamp.name + ": it is damaged or truncated";
   for (auto bytes = unwrap(plain->Read(step), place); bytes->size() > 0;
        bytes = unwrap(plain->Read(step), place)) {
-    spool.check_write(spool.output().Write(bytes));
+    unpacked->append(bytes->span_as<std::uint8_t>());
     pulse();
   }
   file.check_unchanged();
+  return unpacked;
 }
 
 /// Where the first `rows` records end, or where one that cannot be parsed does not.
@@ -90,21 +93,18 @@ std::string extension_of(std::string const& name) {
   return last_extension(compression_of(name) || is_other_archive(name) ? path.stem() : path);
 }
 
-TextFile TextFile::open(Location const& location, std::shared_ptr<Spool>& spool,
+TextFile TextFile::open(Location const& location, std::shared_ptr<Holding> const& holding,
                         std::function<void()> const& pulse) {
   if (is_other_archive(location.name)) {
     throw DataError{text(location.name, ": unpack it first; gzip, bzip2, Zstandard, LZ4 and ",
                          "Brotli are read as they are")};
   }
   TextFile file;
-  file.plain = file.stamp = FileStamp::of(location);
+  file.stamp = FileStamp::of(location);
   file.text_end = file.stamp.size;
   if (auto const compression = compression_of(location.name)) {
-    if (!spool) spool = std::make_shared<Spool>();
-    file.text_begin = unwrap(spool->output().Tell());
-    decompress(file.stamp, *compression, *spool, pulse);
-    file.text_end = unwrap(spool->output().Tell());
-    file.plain = {{.name = location.name, .path = spool->path(), .store = nullptr}, 0, {}};
+    file.unpacked = decompress(file.stamp, *compression, holding, pulse);
+    file.text_end = file.unpacked->size();
   }
   file.syntax.newlines_in_values = true;
   file.syntax.invalid_row_handler = [](arrow::csv::InvalidRow const& row) {
@@ -116,8 +116,13 @@ TextFile TextFile::open(Location const& location, std::shared_ptr<Spool>& spool,
 
 std::string TextFile::read(std::int64_t offset, std::int64_t size) const {
   std::string bytes(std::min(size, text_end - offset), '\0');
-  File const file{plain};
-  file.read(offset, {reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()});
+  std::span const into{reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()};
+  if (unpacked) {
+    unpacked->read(offset, into);
+    return bytes;
+  }
+  File const file{stamp};
+  file.read(offset, into);
   file.check_unchanged();
   return bytes;
 }
@@ -138,7 +143,7 @@ std::string TextFile::place_of_byte(std::int64_t offset) const {
   constexpr std::int64_t step = 4 << 20;
   std::int64_t line = 1;
   char before = '\0';
-  for (auto at = text_begin; at < offset; at += step) {
+  for (std::int64_t at = 0; at < offset; at += step) {
     for (auto const letter : read(at, std::min(step, offset - at))) {
       line += static_cast<int>(letter == '\r' || (letter == '\n' && before != '\r'));
       before = letter;

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/spool.hpp"
 #include "sources/file_source.hpp"
+#include "store/stored_bytes.hpp"
 
 namespace headrace::csv {
 
@@ -27,8 +27,7 @@ struct Block {
 
 /// A CSV file, with where its plain text can be read.
 struct TextFile : DataFile {
-  FileStamp plain;  ///< The file itself, or its decompressed copy.
-  std::int64_t text_begin = 0;
+  std::shared_ptr<StoredBytes const> unpacked;  ///< If the file is compressed.
   std::int64_t text_end = 0;
 
   arrow::csv::ParseOptions syntax;
@@ -37,8 +36,8 @@ struct TextFile : DataFile {
   std::int64_t table_begin = 0;
   std::vector<Block> blocks;
 
-  /// A compressed file is added to the spool, which is made if need be. `pulse` may throw.
-  static TextFile open(Location const& location, std::shared_ptr<Spool>& spool,
+  /// A compressed file is unpacked into the holding. `pulse` may throw.
+  static TextFile open(Location const& location, std::shared_ptr<Holding> const& holding,
                        std::function<void()> const& pulse);
 
   [[nodiscard]] std::string read(std::int64_t offset, std::int64_t size) const;

@@ -83,7 +83,7 @@ class FrameSource final : public Source {
       auto const bytes = on_host ? rows * held : 0;
       fragments.push_back({rows, rows * stored, bytes, bytes});
     }
-    auto read = [slicers = std::move(slicers), ranges](std::size_t fragment) {
+    auto read = [slicers = std::move(slicers), ranges](std::size_t fragment, Run&) {
       std::vector<ColumnRows> slices;
       slices.reserve(slicers.size());
       for (auto const& slicer : slicers) slices.push_back(slicer.slice(ranges[fragment]));

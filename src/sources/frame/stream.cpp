@@ -1,68 +1,87 @@
-#include <arrow/io/file.h>
-#include <arrow/ipc/reader.h>
-#include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
 #include <arrow/util/byte_size.h>
 
-#include <optional>
+#include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "core/status.hpp"
 #include "core/text.hpp"
 #include "headrace/scan.hpp"
-#include "io/spool.hpp"
+#include "pipeline/stored_source.hpp"
 
 namespace headrace {
 namespace {
 
-/// Batches in Arrow's stream format, which are read back by mapping the file.
-class BatchSpool {
+/// Batches as the stream gave them.
+class Backlog {
  public:
-  explicit BatchSpool(std::shared_ptr<arrow::Schema> const& schema) {
-    auto options = arrow::ipc::IpcWriteOptions::Defaults();
-    options.allow_64bit = true;
-    writer_ = unwrap(arrow::ipc::MakeStreamWriter(&spool_.output(), schema, options));
+  explicit Backlog(std::shared_ptr<arrow::Schema> schema) : schema_{std::move(schema)} {}
+
+  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
+  [[nodiscard]] bool empty() const { return batches_.empty(); }
+
+  void add(std::shared_ptr<arrow::RecordBatch> const& batch) {
+    auto const bytes =
+        arrow::util::ReferencedBufferSize(*batch).ValueOr(arrow::util::TotalBufferSize(*batch));
+    batches_.emplace_back(batch, bytes);
+    bytes_ += bytes;
   }
 
-  void add(arrow::RecordBatch const& batch) {
-    spool_.check_write(writer_->WriteRecordBatch(batch));
-  }
-
-  arrow::RecordBatchVector finish() {
-    spool_.check_write(writer_->Close());
-    auto const mapped =
-        unwrap(arrow::io::MemoryMappedFile::Open(spool_.path(), arrow::io::FileMode::READ));
-    return unwrap(unwrap(arrow::ipc::RecordBatchStreamReader::Open(mapped))->ToRecordBatches());
+  /// The oldest, until they have more than this size.
+  Dataset take(std::int64_t bytes) {
+    arrow::RecordBatchVector taken;
+    for (; !batches_.empty() && bytes >= 0; batches_.pop_front()) {
+      taken.push_back(batches_.front().first);
+      bytes -= batches_.front().second;
+      bytes_ -= batches_.front().second;
+    }
+    return scan_frame(*unwrap(arrow::Table::FromRecordBatches(schema_, taken)));
   }
 
  private:
-  Spool spool_;
-  std::shared_ptr<arrow::ipc::RecordBatchWriter> writer_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::deque<std::pair<std::shared_ptr<arrow::RecordBatch>, std::int64_t>> batches_;
+  std::int64_t bytes_ = 0;
 };
 
 }  // namespace
 
 Dataset scan_stream(arrow::RecordBatchReader& stream, Options const& options,
                     std::int64_t most_in_memory) {
-  arrow::RecordBatchVector batches;
-  std::optional<BatchSpool> spool;
+  Backlog backlog{stream.schema()};
   std::int64_t rows = 0;
-  std::int64_t bytes = 0;
-  while (auto batch = unwrap(stream.Next(), text("the stream failed after ", rows, " rows"))) {
-    if (options.on_progress) options.on_progress("Reading the stream", rows, 0);
-    rows += batch->num_rows();
-    bytes +=
-        arrow::util::ReferencedBufferSize(*batch).ValueOr(arrow::util::TotalBufferSize(*batch));
-    if (bytes <= most_in_memory) {
-      batches.push_back(std::move(batch));
-      continue;
+  auto const read_past = [&](std::int64_t bytes) {
+    while (backlog.bytes() <= bytes) {
+      auto const batch = unwrap(stream.Next(), text("the stream failed after ", rows, " rows"));
+      if (!batch) return false;
+      if (options.on_progress) options.on_progress("Reading the stream", rows, 0);
+      rows += batch->num_rows();
+      backlog.add(batch);
     }
-    if (!spool) spool.emplace(stream.schema());
-    spool->add(*batch);
+    return true;
+  };
+
+  auto quiet = on_host(options);
+  quiet.on_progress = nullptr;
+  Run run{quiet};
+  auto const budget = run.budget({.stores = true});
+  if (!read_past(std::min(most_in_memory, budget.fragment))) return backlog.take(backlog.bytes());
+
+  ChunkWriter writer{budget, run};
+  std::shared_ptr<arrow::Schema> schema;
+  std::vector<StoredChunk> chunks;
+  for (bool has_more = true; !backlog.empty();) {
+    auto const some = backlog.take(budget.batch);
+    schema = some.schema(some.column_names());
+    std::ranges::move(store_rows(some.source(), schema, budget, writer, run),
+                      std::back_inserter(chunks));
+    has_more = has_more && read_past(budget.batch);
   }
-  if (spool) std::ranges::move(spool->finish(), std::back_inserter(batches));
-  return scan_frame(*unwrap(arrow::Table::FromRecordBatches(stream.schema(), batches)));
+  // Shuffling must not depend on whether it came to this.
+  Origin const origin{.files = {}, .parts = scan_frame({}, rows).source().parts(), .locate = {}};
+  return Dataset{stored_source(schema, std::move(chunks), origin)};
 }
 
 }  // namespace headrace

@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
+#include "core/xxh64.hpp"
 #include "sources/parquet/codec/zstd/literals.hpp"
 #include "sources/parquet/codec/zstd/sequences.hpp"
-#include "sources/parquet/codec/zstd/xxh64.hpp"
 
 namespace headrace::pq::zstd {
 
@@ -78,7 +78,7 @@ class Decoder {
     }
     if (!has_checksum) return true;
     output_->flush();
-    auto const hash = xxh64({.bytes = output_->data() + start, .size = output_->filled() - start});
+    auto const hash = xxh64(output_->data() + start, output_->filled() - start);
     return load32(input.bytes) == static_cast<std::uint32_t>(hash) && drop(input, 4);
   }
 

@@ -3,16 +3,16 @@
 #include <array>
 #include <cstdint>
 
-#include "sources/parquet/codec/output.hpp"
+#include "core/bits.hpp"
 
-namespace headrace::pq::zstd {
+namespace headrace {
 
 HEADRACE_HD std::uint64_t rotated(std::uint64_t value, int bits) {
   return (value << bits) | (value >> (64 - bits));
 }
 
-/// The hash behind a frame's optional checksum, with seed 0.
-HEADRACE_HD_CALLED std::uint64_t xxh64(Input input) {
+/// With seed 0, as Zstandard's frames have it.
+HEADRACE_HD_CALLED std::uint64_t xxh64(std::uint8_t const* at, std::int64_t size) {
   constexpr std::uint64_t p1 = 0x9E3779B185EBCA87;
   constexpr std::uint64_t p2 = 0xC2B2AE3D27D4EB4F;
   constexpr std::uint64_t p3 = 0x165667B19E3779F9;
@@ -21,11 +21,10 @@ HEADRACE_HD_CALLED std::uint64_t xxh64(Input input) {
   auto const mixed = [](std::uint64_t sum, std::uint64_t word) {
     return rotated(sum + word * p2, 31) * p1;
   };
-  auto const* at = input.bytes;
-  auto const* const end = at + input.size;
+  auto const* const end = at + size;
 
   auto hash = p5;
-  if (input.size >= 32) {
+  if (size >= 32) {
     std::array<std::uint64_t, 4> sums{p1 + p2, p2, 0, 0 - p1};
     while (end - at >= 32) {
       for (auto& sum : sums) {
@@ -36,7 +35,7 @@ HEADRACE_HD_CALLED std::uint64_t xxh64(Input input) {
     hash = rotated(sums[0], 1) + rotated(sums[1], 7) + rotated(sums[2], 12) + rotated(sums[3], 18);
     for (auto const sum : sums) hash = (hash ^ mixed(0, sum)) * p1 + p4;
   }
-  hash += input.size;
+  hash += size;
   for (; end - at >= 8; at += 8) hash = rotated(hash ^ mixed(0, load64(at)), 27) * p1 + p4;
   for (; end - at >= 4; at += 4) hash = rotated(hash ^ (load32(at) * p1), 23) * p2 + p3;
   for (; at < end; ++at) hash = rotated(hash ^ (*at * p5), 11) * p1;
@@ -45,4 +44,4 @@ HEADRACE_HD_CALLED std::uint64_t xxh64(Input input) {
   return hash ^ (hash >> 32);
 }
 
-}  // namespace headrace::pq::zstd
+}  // namespace headrace

@@ -1,0 +1,42 @@
+#include "memory/relief.hpp"
+
+#include <atomic>
+
+#include "core/text.hpp"
+#include "headrace/error.hpp"
+#include "memory/gpu_arena.hpp"
+
+namespace headrace {
+namespace {
+
+std::atomic<Relief> offered = nullptr;
+
+bool free_some(Device device, std::int64_t bytes) {
+  if (device.is_cuda() && GpuArena::trim_all(device) > 0) return true;
+  auto const relief = offered.load();
+  return relief != nullptr && relief(device, bytes);
+}
+
+}  // namespace
+
+void set_relief(Relief relief) { offered = relief; }
+
+std::shared_ptr<void> allocate_with_relief(Device device, std::int64_t bytes,
+                                           std::function<std::shared_ptr<void>()> const& allocate) {
+  // Other threads may take what is freed, again and again.
+  constexpr int most_attempts = 1000;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return allocate();
+    } catch (OutOfMemoryError const& shortage) {
+      try {
+        if (attempt < most_attempts && free_some(device, bytes)) continue;
+      } catch (SpillError const& failure) {
+        throw OutOfMemoryError{text(shortage.what(), ". Nothing can be moved: ", failure.what())};
+      }
+      throw;
+    }
+  }
+}
+
+}  // namespace headrace

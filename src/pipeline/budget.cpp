@@ -1,0 +1,78 @@
+#include "pipeline/budget.hpp"
+
+#include <algorithm>
+
+#include "store/eviction.hpp"
+#include "store/ledger.hpp"
+
+namespace headrace {
+namespace {
+
+constexpr std::int64_t mebibyte = 1 << 20;
+
+Budget share_host(std::int64_t limit) {
+  Budget budget;
+  budget.limit = limit;
+  budget.fragment = std::clamp(limit / 16, 2 * mebibyte, 512 * mebibyte);
+  budget.window = std::min(budget.fragment, 64 * mebibyte);
+  budget.batch = std::clamp(limit / 32, mebibyte, 32 * mebibyte);
+  return budget;
+}
+
+Budget share_gpu(std::int64_t bytes) {
+  Budget budget;
+  budget.batch = std::min(bytes / 10, 1024 * mebibyte);
+  // Beyond 2 GiB a window helps only while large pages decompress, so the Store gets most.
+  budget.window =
+      std::min(bytes - 2 * budget.batch, std::clamp(bytes / 4, 2048 * mebibyte, 6144 * mebibyte));
+  // Two at least must fit, for one to be read while the other is decoded.
+  budget.fragment = std::min(budget.window / 2, 1024 * mebibyte);
+  return budget;
+}
+
+std::int64_t working_bytes(Budget const& budget) { return budget.window + 2 * budget.batch; }
+
+Budget claim_gpu(Options const& options, Demand const& demand, Ceilings const& ceilings) {
+  auto const& held = ledger().in_memory(options.device);
+  auto const spare =
+      std::max(store::free_bytes(options.device) + held - demand.outside, 256 * mebibyte);
+  auto const whole = std::min(options.device_limit.value_or(spare), spare);
+  auto const limit = std::max(whole - demand.inside, whole / 4);
+  // Without a limit, half is left for the trainer. It is not worth a move, though.
+  auto const total = options.device_limit ? limit : limit / 2;
+
+  store::shrink(options.device, std::max(limit - working_bytes(share_gpu(total)), limit / 2),
+                ceilings);
+  auto const kept = std::max<std::int64_t>(held, demand.stores ? total / 2 : 0);
+  auto budget = share_gpu(std::clamp(limit - kept, total / 2, total));
+  budget.limit = whole;
+  budget.store.gpu = total - working_bytes(budget);
+  if (demand.stores) {
+    // A piece is there decoded too, and once more on its way to the host.
+    budget.window /= 2;
+    budget.fragment = std::min(budget.fragment, budget.window / 2);
+  }
+  return budget;
+}
+
+Budget claim_host(Options const& options, Demand const& demand) {
+  auto const spare = store::free_bytes({}) + ledger().in_memory({}) - demand.outside;
+  return share_host(std::min(options.host_limit.value_or(spare), spare));
+}
+
+}  // namespace
+
+Budget Budget::claim(Options const& options, Demand const& demand) {
+  auto const ceilings = Ceilings::of(options);
+  auto budget =
+      options.device.is_cuda() ? claim_gpu(options, demand, ceilings) : claim_host(options, demand);
+  if (ceilings.host) store::shrink({}, *ceilings.host, ceilings);
+  budget.store = ceilings.within(budget.store);
+  budget.fragment = std::max<std::int64_t>(options.fragment_bytes.value_or(budget.fragment), 1);
+  budget.batch = options.batch_bytes.value_or(budget.batch);
+  return budget;
+}
+
+Budget Budget::of_a_large_host() { return share_host(std::numeric_limits<std::int64_t>::max()); }
+
+}  // namespace headrace
