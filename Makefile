@@ -12,12 +12,12 @@ PYARROW = $$(python -c 'import pyarrow; print(pyarrow.__path__[0])')
 # A build without nvcc cannot use a GPU, and "auto" would say so where there is one.
 DEMO_DEVICE := $(shell PATH="$(PATH)" sh -c 'command -v nvcc >/dev/null && echo auto || echo cpu')
 
-.PHONY: demo test test-python test-cpp test-package test-gpu bench lint format wheel clean
+.PHONY: demo test test-python test-cpp test-races test-package test-gpu bench lint format wheel clean
 
 demo: $(BUILD)/installed
 	$(BIN)/headrace demo --device $(DEMO_DEVICE)
 
-test: test-cpp test-package test-python
+test: test-cpp test-races test-package test-python
 
 test-python: $(BUILD)/installed .venv/has-test
 	$(BIN)/pytest
@@ -29,6 +29,13 @@ test-cpp: .venv/has-build
 	$(BIN)/cmake --build --preset sanitize
 	$(BIN)/ctest --test-dir build/sanitize --output-on-failure
 
+# The Store's stress tests under ThreadSanitizer.
+test-races: .venv/has-build
+	scripts/require-packages g++ libgtest-dev
+	$(BIN)/cmake --preset races -DHEADRACE_WERROR=$(WERROR) -DHEADRACE_PYARROW_DIR="$(PYARROW)"
+	$(BIN)/cmake --build --preset races --target store_tests
+	$(BIN)/ctest --test-dir build/races --output-on-failure -R store_tests
+
 # The installed CMake package must build and run the C++ example.
 test-package: $(BUILD)/installed
 	$(BIN)/cmake --install $(BUILD) --component cpp --prefix build/prefix >/dev/null
@@ -39,7 +46,10 @@ test-package: $(BUILD)/installed
 	build/example/to_matrix cpu build/example/x.parquet | grep '^3 x 1 on cpu'
 
 test-gpu: $(BUILD)/installed .venv/has-test .venv/has-gpu
-	scripts/test-gpu
+	scripts/require-packages libgtest-dev
+	$(BIN)/cmake --preset cuda -DHEADRACE_TESTS=ON -DHEADRACE_PYARROW_DIR="$(PYARROW)"
+	$(BIN)/cmake --build --preset cuda --target store_tests
+	scripts/test-gpu build/cuda/tests/cpp/store_tests
 
 bench: $(BUILD)/installed .venv/has-test $(if $(wildcard /dev/nvidiactl),.venv/has-gpu)
 	$(BIN)/python bench/ranker.py

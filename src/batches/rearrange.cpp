@@ -32,7 +32,9 @@ std::int64_t bucket_rows(std::int64_t rows, std::int64_t row_bytes, Budget const
   // There are as many chunks as the square of this.
   constexpr std::int64_t most_buckets = 128;
   constexpr std::int64_t row_numbers = 16;
-  return std::max({std::min(budget.limit / 6, most_bytes) / (row_bytes + row_numbers),
+  constexpr std::int64_t position_bytes = sizeof(std::uint32_t);
+  auto const left = std::max(budget.limit - rows * position_bytes, budget.limit / 2);
+  return std::max({std::min(left / 7, most_bytes) / (row_bytes + row_numbers),
                    ceil_div(rows, most_buckets), std::int64_t{1}});
 }
 

@@ -31,8 +31,10 @@ Buffer carve(Buffer& rest, std::int64_t bytes, std::function<Buffer(std::int64_t
   return share;
 }
 
-Allocator::Allocator(Device device)
-    : device_{device}, arena_{device.is_cuda() ? std::make_shared<GpuArena>(device) : nullptr} {}
+Allocator::Allocator(Device device, bool host_is_limited)
+    : device_{device},
+      arena_{device.is_cuda() ? std::make_shared<Arena>(device) : nullptr},
+      host_arena_{host_is_limited ? std::make_shared<Arena>(Device{}) : nullptr} {}
 
 Buffer Allocator::scratch(std::int64_t bytes) {
   if (!arena_) return host_scratch(bytes);
@@ -41,8 +43,10 @@ Buffer Allocator::scratch(std::int64_t bytes) {
 }
 
 Buffer Allocator::host_scratch(std::int64_t bytes) {
-  auto memory =
-      allocate_with_relief({}, bytes, [&] { return allocate_on_heap(bytes + load_padding); });
+  auto memory = allocate_with_relief({}, bytes, [&] {
+    return host_arena_ ? host_arena_->allocate(bytes + load_padding)
+                       : allocate_on_heap(bytes + load_padding);
+  });
   if (device_.is_cuda()) return {.memory = std::move(memory), .size = bytes};
   return counted(std::move(memory), bytes);
 }
@@ -64,12 +68,12 @@ Buffer Allocator::result(std::int64_t bytes) {
 }
 
 Buffer Allocator::result_alone(std::int64_t bytes) {
-  constexpr std::int64_t huge_page_worth = 4 << 20;
+  constexpr std::int64_t pages_worth = 1 << 20;
   auto const allocate = [&] {
     if (device_.is_cuda()) return cuda::allocate_shareable(device_, bytes);
     // Consumers dislike null pointers, also for empty arrays.
-    return bytes < huge_page_worth ? allocate_on_heap(std::max<std::int64_t>(bytes, 1))
-                                   : allocate_pages(bytes);
+    return bytes < pages_worth ? allocate_on_heap(std::max<std::int64_t>(bytes, 1))
+                               : allocate_pages(bytes);
   };
   return counted(allocate_with_relief(device_, bytes, allocate), bytes);
 }

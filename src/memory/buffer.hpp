@@ -8,7 +8,7 @@
 
 #include "core/queue.hpp"
 #include "headrace/device.hpp"
-#include "memory/gpu_arena.hpp"
+#include "memory/arena.hpp"
 
 namespace headrace {
 
@@ -36,7 +36,8 @@ Buffer carve(Buffer& rest, std::int64_t bytes, std::function<Buffer(std::int64_t
 /// is none, what is idle in the Store gives way first.
 class Allocator {
  public:
-  explicit Allocator(Device device);
+  /// With `host_is_limited`, the process keeps no more working memory than is counted.
+  explicit Allocator(Device device, bool host_is_limited = false);
 
   /// Working memory on the device, followed by `load_padding` spare bytes. Queued work that uses
   /// it must have finished before it is let go.
@@ -72,7 +73,8 @@ class Allocator {
   Buffer counted(std::shared_ptr<void> memory, std::int64_t bytes);
 
   Device device_;
-  std::shared_ptr<GpuArena> arena_;                           ///< Null on the CPU.
+  std::shared_ptr<Arena> arena_;  ///< Null on the CPU.
+  std::shared_ptr<Arena> host_arena_;
   std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();  ///< Of all outside the arena.
   Buffer page_;                                               ///< What is left for small results.
 };

@@ -4,7 +4,7 @@
 
 #include "core/text.hpp"
 #include "headrace/error.hpp"
-#include "memory/gpu_arena.hpp"
+#include "memory/arena.hpp"
 
 namespace headrace {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 std::atomic<Relief> offered = nullptr;
 
 bool free_some(Device device, std::int64_t bytes) {
-  if (device.is_cuda() && GpuArena::trim_all(device) > 0) return true;
+  if (device.is_cuda() && Arena::trim_all(device) > 0) return true;
   auto const relief = offered.load();
   return relief != nullptr && relief(device, bytes);
 }

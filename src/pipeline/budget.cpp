@@ -37,7 +37,7 @@ Budget claim_gpu(Options const& options, Demand const& demand, Ceilings const& c
   auto const spare =
       std::max(store::free_bytes(options.device) + held - demand.outside, 256 * mebibyte);
   auto const whole = std::min(options.device_limit.value_or(spare), spare);
-  auto const limit = std::max(whole - demand.inside, whole / 4);
+  auto const limit = std::max(whole - demand.inside, whole / 2);
   // Without a limit, half is left for the trainer. It is not worth a move, though.
   auto const total = options.device_limit ? limit : limit / 2;
 
@@ -57,7 +57,12 @@ Budget claim_gpu(Options const& options, Demand const& demand, Ceilings const& c
 
 Budget claim_host(Options const& options, Demand const& demand) {
   auto const spare = store::free_bytes({}) + ledger().in_memory({}) - demand.outside;
-  return share_host(std::min(options.host_limit.value_or(spare), spare));
+  auto budget = share_host(std::min(options.host_limit.value_or(spare), spare));
+  if (demand.stores) {
+    budget.fragment = std::clamp(budget.limit / 32, 2 * mebibyte, budget.fragment);
+    budget.window = std::min(budget.window, budget.fragment);
+  }
+  return budget;
 }
 
 }  // namespace

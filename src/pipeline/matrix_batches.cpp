@@ -148,12 +148,12 @@ class MatrixBatches::Pass {
   std::future<Batch> coming_;
 };
 
-MatrixBatches::MatrixBatches(Dataset data, MatrixLayout layout, std::int64_t reserved,
-                             bool replayed, Run& run)
+MatrixBatches::MatrixBatches(Dataset data, MatrixLayout layout, Demand const& demand, bool replayed,
+                             Run& run)
     : data_{std::move(data)},
       layout_{std::move(layout)},
       run_{&run},
-      budget_{run.budget({.outside = reserved})},
+      budget_{run.budget(demand)},
       plan_{plan_matrix(data_.source(), layout_, budget_, run)},
       store_{run.device(), replayed ? room_for_pages(data_.source(), run.device(), budget_) : 0} {
   if (columns() == 0) throw UsageError{"there are no feature columns"};
@@ -181,11 +181,11 @@ std::optional<Batch> MatrixBatches::next() { return pass_->next(); }
 
 void MatrixBatches::end_pass() { pass_.reset(); }
 
-Batch MatrixBatches::stand_in(std::size_t number) {
+Batch MatrixBatches::stand_in(std::string_view task, std::size_t number) {
   auto const batch_rows = buffers_[1].size / (columns() * value_bytes);
   auto const first_row = static_cast<std::int64_t>(number) * batch_rows;
   auto const count = std::min(batch_rows, rows() - first_row);
-  run_->progress("XGBoost counts values", first_row + count, rows());
+  run_->progress(task, first_row + count, rows());
 
   std::int64_t const fullest = tallies_[number].fullest_row;
   auto const rest = static_cast<std::int64_t>(tallies_[number].present) - fullest;

@@ -29,9 +29,9 @@ struct Batch {
 /// each is decoded while the one before is in use. Infinity is a DataError: no trainer takes it.
 class MatrixBatches {
  public:
-  /// `reserved` is the memory that the consumer will take. With `replayed`, pages are kept
+  /// `demand` is the consumer's. With `replayed`, pages are kept
   /// for later passes as far as the budget allows.
-  MatrixBatches(Dataset data, MatrixLayout layout, std::int64_t reserved, bool replayed, Run& run);
+  MatrixBatches(Dataset data, MatrixLayout layout, Demand const& demand, bool replayed, Run& run);
   MatrixBatches(MatrixBatches const&) = delete;
   MatrixBatches& operator=(MatrixBatches const&) = delete;
   ~MatrixBatches();
@@ -52,7 +52,7 @@ class MatrixBatches {
   [[nodiscard]] std::vector<Tally> const& tallies() const { return tallies_; }
   /// Zeros and NaN in row order, with the shape and tally of that batch. It is good until the next
   /// one, and may be asked for between the start of a pass and its first batch.
-  Batch stand_in(std::size_t number);
+  Batch stand_in(std::string_view task, std::size_t number);
 
   /// About what a pass takes on the device, beside the pages that are kept.
   [[nodiscard]] std::int64_t working_bytes() const;

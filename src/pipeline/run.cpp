@@ -29,7 +29,7 @@ Run::Run(Options options)
     : options_{std::move(options)},
       report_{options_.report != nullptr ? options_.report : &unwanted_report_},
       scope_{options_.device},
-      allocator_{options_.device},
+      allocator_{options_.device, options_.host_limit.has_value()},
       queue_{options_.device},
       pool_{thread_count(options_), options_.device} {
   // Work on the host may lead up to a call for a GPU, or follow it.

@@ -97,6 +97,7 @@ void ChunkWriter::write_flat(arrow::ArrayDataVector const& columns, StoredChunk&
     }
     return std::exchange(size, size + round_up(bytes, alignment));
   };
+  chunk.flat.reserve(columns.size());
   for (auto const& column : columns) {
     auto& place = chunk.flat.emplace_back();
     if (!is_flat(*column->type)) continue;

@@ -76,4 +76,8 @@ std::vector<std::vector<float>> compute_cuts(MatrixBatches& batches,
   return cuts;
 }
 
+std::int64_t bytes_for_cuts(std::int64_t rows, std::int64_t columns, int max_bin, Run& run) {
+  return Sketch::bytes_for(columns, bucket_limit(rows, columns, max_bin), run);
+}
+
 }  // namespace headrace::quantile

@@ -15,4 +15,7 @@ std::vector<std::vector<float>> compute_cuts(MatrixBatches& batches,
                                              std::optional<Tensor> const& weights, int max_bin,
                                              Run& run);
 
+/// What that takes on the device.
+std::int64_t bytes_for_cuts(std::int64_t rows, std::int64_t columns, int max_bin, Run& run);
+
 }  // namespace headrace::quantile

@@ -46,6 +46,13 @@ Summary read_summary(BucketTable const& table, std::uint32_t slot_count, Run& ru
 
 }  // namespace
 
+std::int64_t Sketch::bytes_for(std::int64_t columns, std::uint32_t limit, Run& run) {
+  TableInput const input{.limit = limit};
+  std::int64_t const slots =
+      input.slot_count() + (run.device().is_cuda() ? input.spare_count() : 0);
+  return columns * parts_per_column(columns, limit, run) * slots * slot_bytes;
+}
+
 Sketch::Sketch(std::span<KeyRanges const> columns, std::uint32_t limit, Weights weights, Run& run)
     : run_{&run},
       queue_{run.device()},

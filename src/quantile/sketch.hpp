@@ -25,6 +25,9 @@ class Sketch {
   /// `limit` is the most buckets in a summary: a power of two.
   Sketch(std::span<KeyRanges const> columns, std::uint32_t limit, Weights weights, Run& run);
 
+  /// What it takes on the device.
+  static std::int64_t bytes_for(std::int64_t columns, std::uint32_t limit, Run& run);
+
   /// The batch is in column order, and may be reused on return.
   void add(Batch const& batch);
 

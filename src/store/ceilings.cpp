@@ -1,6 +1,7 @@
 #include "store/ceilings.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 
 #include "memory/host_memory.hpp"
@@ -12,6 +13,19 @@ namespace {
 using Limit = std::optional<std::int64_t>;
 
 Limit lower(Limit a, Limit b) { return a && b ? std::min(a, b) : std::max(a, b); }
+
+/// What the Store has and what is free. Asking takes longer than storing a small block, and the
+/// sum does not change when the Store grows.
+std::int64_t host_memory_for_store() {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point good_until;
+  thread_local std::int64_t bytes = 0;
+  if (auto const now = Clock::now(); now > good_until) {
+    bytes = ledger().in_memory({}) + available_host_bytes();
+    good_until = now + std::chrono::milliseconds{20};
+  }
+  return bytes;
+}
 
 }  // namespace
 
@@ -33,7 +47,7 @@ Ceilings Ceilings::within(Ceilings const& other) const {
 
 std::int64_t Ceilings::on(Device device) const {
   if (device.is_cuda()) return gpu;
-  auto const all = ledger().in_memory(device) + available_host_bytes();
+  auto const all = host_memory_for_store();
   return host ? std::min(*host, all - all / 10) : all / 2;
 }
 

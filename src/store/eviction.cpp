@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "headrace/error.hpp"
-#include "memory/gpu_arena.hpp"
+#include "memory/arena.hpp"
 #include "memory/host_memory.hpp"
 #include "store/block.hpp"
 #include "store/ledger.hpp"
@@ -105,10 +105,10 @@ void store::shrink(Device device, std::int64_t ceiling, Ceilings const& ceilings
 
 void store::make_room(Device device, std::int64_t bytes, Ceilings const& ceilings) {
   move_excess(device, Among::all, ceilings, [&] {
-    if (device.is_cuda() && free_bytes(device) < bytes) GpuArena::trim_all(device);
+    if (device.is_cuda() && free_bytes(device) < bytes) Arena::trim_all(device);
     return bytes - free_bytes(device);
   });
-  if (device.is_cuda() && free_bytes(device) < bytes) GpuArena::trim_all(device);
+  if (device.is_cuda() && free_bytes(device) < bytes) Arena::trim_all(device);
 }
 
 void store::displace_stale(Device device, std::int64_t bytes, std::int64_t ceiling,

@@ -135,7 +135,7 @@ class Passes {
     }
     has_counted_ = next_stand_in_ == batches_->tallies().size();
     if (has_counted_) return std::nullopt;
-    return batches_->stand_in(next_stand_in_++);
+    return batches_->stand_in("XGBoost pass 1", next_stand_in_++);
   }
 
  private:
@@ -146,18 +146,23 @@ class Passes {
 
   MatrixBatches* batches_;
   std::size_t next_stand_in_ = 0;
-  int passes_ = 0;
+  int passes_ = 1;
   bool counting_ = true;
   bool has_counted_ = false;
   bool has_read_ = false;
 };
 
-/// What to leave free while pages are kept: the matrix if it will be in core.
-std::int64_t expected_bytes(MatrixSize const& size, MatrixSpec const& spec, Run const& run) {
+/// Pages are kept only in what the matrix leaves, if that will be in core.
+Demand expect_demand(MatrixSize const& size, MatrixSpec const& spec, Run& run) {
   auto const matrix = matrix_bytes(size, run.device());
   auto const room = obtainable_bytes(run.device());
   bool const fits = matrix + training_bytes(size, spec.training, run.device()) <= room;
-  return fits ? matrix : std::min(matrix, room / 2);
+  auto const row_values = static_cast<int>(spec.label.has_value()) + (spec.weight ? 1 : 0);
+  auto const cuts = spec.reference == nullptr
+                        ? quantile::bytes_for_cuts(size.rows, size.columns, spec.max_bin, run)
+                        : 0;
+  return {.outside = fits ? matrix : std::min(matrix, room / 2),
+          .inside = size.rows * row_values * float32.bytes + cuts};
 }
 
 }  // namespace
@@ -172,7 +177,7 @@ OwnedMatrix build_features(Api const& api, Dataset const& data, MatrixLayout con
                            MatrixSpec const& spec, std::optional<Tensor> const& weights, Run& run) {
   auto size = guess_size(data.num_rows(), layout, spec.max_bin);
   auto batches =
-      std::make_optional<MatrixBatches>(data, layout, expected_bytes(size, spec, run), true, run);
+      std::make_optional<MatrixBatches>(data, layout, expect_demand(size, spec, run), true, run);
   auto const own_reference = survey(api, *batches, layout, spec, weights, run);
   batches->end_pass();
   size.present = size.fullest_row = 0;

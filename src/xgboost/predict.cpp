@@ -40,7 +40,7 @@ Tensor Library::predict(BoosterHandle booster, Dataset const& data, ColumnNames 
   auto const result =
       Allocator{Device{}}.result(checked_bytes(data.num_rows(), outputs * float32.bytes));
 
-  MatrixBatches batches{data, layout, 0, false, run};
+  MatrixBatches batches{data, layout, {}, false, run};
   batches.begin_pass("Predicting", Order::by_row);
   while (auto const batch = batches.next()) {
     Run::Timer const timer{run, "predict"};

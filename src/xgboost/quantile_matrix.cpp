@@ -11,7 +11,7 @@
 namespace headrace::xgboost {
 namespace {
 
-void check_spec(Dataset const& data, MatrixSpec const& spec) {
+void check_spec(Dataset const& data, MatrixLayout const& layout, MatrixSpec const& spec) {
   constexpr int most_bins = 65'536;
   if (spec.max_bin < 2 || spec.max_bin > most_bins) {
     throw UsageError{text("max_bin must be from 2 to ", most_bins, ", not ", spec.max_bin)};
@@ -20,6 +20,7 @@ void check_spec(Dataset const& data, MatrixSpec const& spec) {
   if (label != nullptr && std::ranges::find(spec.features, *label) != spec.features.end()) {
     throw UsageError{text("the label ", in_quotes(*label), " cannot also be a feature")};
   }
+  if (layout.width() == 0) throw UsageError{"there are no feature columns"};
   if (spec.training.outputs < 1) throw UsageError{"a model has at least one output"};
   if (data.num_rows() == 0) {
     auto const files = data.files();
@@ -32,7 +33,7 @@ void check_spec(Dataset const& data, MatrixSpec const& spec) {
 MatrixHandle Library::quantile_matrix(Dataset const& data, MatrixSpec const& spec,
                                       Options const& options) const {
   auto const layout = MatrixLayout::of(data.source(), spec.features, float32, spec.categories);
-  check_spec(data, spec);
+  check_spec(data, layout, spec);
   if ((options.device.is_cuda() || spec.group) &&
       data.num_rows() > std::numeric_limits<std::uint32_t>::max()) {
     throw UsageError{

@@ -5,6 +5,8 @@ function(add_test_program name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PRIVATE headrace::headrace Parquet::parquet_shared GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name})
+  # Sanitizers cannot follow the allocator that Arrow brings.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ARROW_DEFAULT_MEMORY_POOL=system)
 endfunction()
 
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)

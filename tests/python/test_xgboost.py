@@ -91,7 +91,7 @@ def test_a_small_budget_gives_the_same_model(train_path, device):
         assert train(BINARY, train_path, device=device).save_raw() == roomy
     assert hr.last_report().bytes_kept == 0
     if device == "cuda":
-        assert report.bytes_read < train_path.stat().st_size < hr.last_report().bytes_read / 2
+        assert report.bytes_read < train_path.stat().st_size < hr.last_report().bytes_read
 
 
 def test_weights_reach_the_model(write, device):

@@ -11,7 +11,7 @@ from headrace._files import is_path
 from headrace._roles import RowValues
 from headrace.xgboost._features import Trained, choose_features, scan_named
 from headrace.xgboost._matrix import QUANTISED, Labelled, Placing, build_matrix, choose_max_bin
-from headrace.xgboost._params import Settings, describe_training, rehearse
+from headrace.xgboost._params import Settings, describe_training, needs_class_count, rehearse
 
 type Data = Source | xgb.DMatrix
 type Evals = Sequence[tuple[Data, str]] | Mapping[str, Data]
@@ -145,7 +145,10 @@ class Matrices:
         self, settings: Settings, model: xgb.Booster | None, external_memory: bool | None
     ) -> tuple[xgb.DMatrix, list[tuple[xgb.DMatrix, str]]]:
         evaluated = [_count_rows(each) for each in self.validation.values()]
-        training = describe_training(settings, _count_rows(self.training), sum(evaluated))
+        classes = 1
+        if needs_class_count(settings.params) and isinstance(self.training, Labelled):
+            classes = self.training.count_classes()
+        training = describe_training(settings, _count_rows(self.training), sum(evaluated), classes)
         placing = Placing(settings.params["device"], external_memory, training)
 
         def matrix(rows: Opened, like: xgb.Booster | xgb.DMatrix | None) -> xgb.DMatrix:

@@ -67,6 +67,14 @@ class Labelled:
         kind = value_type(*find_values(self.data, self.label, "label"))
         return bool(pa.types.is_large_string(kind) or pa.types.is_large_binary(kind))
 
+    def count_classes(self) -> int:
+        """About how many there are, for the trainer's memory."""
+        if self.label is None or self.has_text_label():
+            return len(self.classes(None) or ())
+        holder, column = find_values(self.data, self.label, "label")
+        labels = holder.to_matrix(column, device="cpu").to_numpy()
+        return int(labels.max(initial=0, where=labels < 2**24)) + 1
+
     def classes(self, trained: Trained | None) -> list[str] | None:
         """Of a text label: those of the training, or without one the label's own values."""
         if self.label is None or not self.has_text_label():

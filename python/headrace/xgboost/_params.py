@@ -97,7 +97,9 @@ def needs_class_count(params: Mapping[str, Any]) -> bool:
     return str(params.get("objective")).startswith("multi:") and "num_class" not in params
 
 
-def describe_training(settings: Settings, rows: int, evaluated_rows: int) -> _native.Training:
+def describe_training(
+    settings: Settings, rows: int, evaluated_rows: int, classes: int
+) -> _native.Training:
     """What decides the trainer's memory. XGBoost has checked the parameters."""
     params = settings.params
     ranks = str(params.get("objective")).startswith("rank:")
@@ -107,7 +109,7 @@ def describe_training(settings: Settings, rows: int, evaluated_rows: int) -> _na
         rows=rows,
         validation_rows=evaluated_rows,
         sorted_rows=max(rows * ranks, evaluated_rows * sorts),
-        outputs=max(int(params.get("num_class") or 1), 1),
+        outputs=max(int(params.get("num_class") or classes), 1),
         max_depth=6 if depth is None else int(depth),
     )
 

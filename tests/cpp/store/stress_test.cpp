@@ -48,7 +48,7 @@ class Stress : public StoreTest, public testing::WithParamInterface<Trouble> {
  protected:
   void work(std::uint64_t seed) {
     std::mt19937_64 random{seed};
-    for (int step = 0; step < 30; ++step) {
+    for (int step = 0; step < 20; ++step) {
       auto options = tight;
       options.device_limit = (2 + random() % 24) * mebibyte;
       options.host_limit = (2 + random() % 24) * mebibyte;

@@ -11,15 +11,16 @@
 namespace headrace {
 
 /// Working memory for one call, carved from a few large allocations that go back to the driver
-/// with the arena. CUDA's own pool takes locks that stall every thread that is copying.
-class GpuArena : public std::enable_shared_from_this<GpuArena> {
+/// or the system with the arena. CUDA's own pool takes locks that stall every thread that is
+/// copying, and the host's heap keeps several times what is in use.
+class Arena : public std::enable_shared_from_this<Arena> {
  public:
-  explicit GpuArena(Device device);
-  GpuArena(GpuArena const&) = delete;
-  GpuArena& operator=(GpuArena const&) = delete;
-  ~GpuArena();
+  explicit Arena(Device device);
+  Arena(Arena const&) = delete;
+  Arena& operator=(Arena const&) = delete;
+  ~Arena();
 
-  /// Gives the unused allocations of all calls on a device back now, and returns their size.
+  /// Gives the unused allocations of all calls on a GPU back now, and returns their size.
   static std::int64_t trim_all(Device device);
 
   /// The memory is free for reuse when the last owner lets go, so the GPU must be done with it by
@@ -29,7 +30,7 @@ class GpuArena : public std::enable_shared_from_this<GpuArena> {
   /// Makes the arena at least this much larger than what is in use.
   void reserve(std::int64_t bytes);
 
-  /// What has been taken from the driver.
+  /// What has been taken.
   [[nodiscard]] std::int64_t bytes() const;
   [[nodiscard]] std::int64_t peak_bytes() const;
 
@@ -40,6 +41,8 @@ class GpuArena : public std::enable_shared_from_this<GpuArena> {
   };
   using FreeRanges = std::map<std::uint8_t*, std::int64_t>;
 
+  [[nodiscard]] std::shared_ptr<void> take(std::int64_t bytes) const;
+  /// With the mutex held.
   std::int64_t trim();
   FreeRanges::iterator grow(std::int64_t bytes);
   void release(std::uint8_t* start, std::int64_t bytes) noexcept;

@@ -1,4 +1,4 @@
-#include "memory/gpu_arena.hpp"
+#include "memory/arena.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,6 +9,7 @@
 #include "core/team.hpp"
 #include "headrace/error.hpp"
 #include "memory/cuda_memory.hpp"
+#include "memory/host_memory.hpp"
 
 namespace headrace {
 namespace {
@@ -17,7 +18,7 @@ constexpr std::int64_t alignment = 256;
 
 struct Arenas {
   std::mutex mutex;
-  std::set<GpuArena*> all;
+  std::set<Arena*> all;
 };
 
 Arenas& arenas() {
@@ -28,26 +29,36 @@ Arenas& arenas() {
 }  // namespace
 
 // compute-sanitizer sees an overrun only at the end of an allocation of the driver's.
-GpuArena::GpuArena(Device device)
+Arena::Arena(Device device)
     : device_{device}, exact_{std::getenv("HEADRACE_EXACT_ALLOCATIONS") != nullptr} {
+  // Those of the host trim themselves, and a fork must not find the list locked.
+  if (!device_.is_cuda()) return;
   std::scoped_lock const lock{arenas().mutex};
   arenas().all.insert(this);
 }
 
-GpuArena::~GpuArena() {
+Arena::~Arena() {
+  if (!device_.is_cuda()) return;
   std::scoped_lock const lock{arenas().mutex};
   arenas().all.erase(this);
 }
 
-std::int64_t GpuArena::trim_all(Device device) {
+std::int64_t Arena::trim_all(Device device) {
   std::scoped_lock const lock{arenas().mutex};
   std::int64_t bytes = 0;
-  for (auto* const arena : arenas().all) bytes += arena->device_ == device ? arena->trim() : 0;
+  for (auto* const arena : arenas().all) {
+    if (arena->device_ != device) continue;
+    std::scoped_lock const its_lock{arena->mutex_};
+    bytes += arena->trim();
+  }
   return bytes;
 }
 
-std::int64_t GpuArena::trim() {
-  std::scoped_lock const lock{mutex_};
+std::shared_ptr<void> Arena::take(std::int64_t bytes) const {
+  return device_.is_cuda() ? cuda::allocate(device_, bytes) : allocate_pages(bytes);
+}
+
+std::int64_t Arena::trim() {
   auto const before = bytes_;
   std::erase_if(slabs_, [this](Slab const& slab) {
     auto const range = free_.find(static_cast<std::uint8_t*>(slab.memory.get()));
@@ -59,12 +70,14 @@ std::int64_t GpuArena::trim() {
   return before - bytes_;
 }
 
-std::shared_ptr<void> GpuArena::allocate(std::int64_t bytes) {
-  if (exact_) return cuda::allocate(device_, bytes);
+std::shared_ptr<void> Arena::allocate(std::int64_t bytes) {
+  if (exact_) return take(bytes);
   bytes = round_up(bytes, alignment);
   std::unique_lock lock{mutex_};
   auto range = std::ranges::find_if(free_, [&](auto const& free) { return free.second >= bytes; });
   if (range == free_.end()) {
+    // On a GPU this would wait for all its work.
+    if (!device_.is_cuda()) trim();
     try {
       range = grow(std::max(bytes, std::min(bytes_ / 8, 256 * cuda::page_bytes)));
     } catch (OutOfMemoryError const&) {
@@ -81,35 +94,35 @@ std::shared_ptr<void> GpuArena::allocate(std::int64_t bytes) {
           }};
 }
 
-void GpuArena::reserve(std::int64_t bytes) {
+void Arena::reserve(std::int64_t bytes) {
   std::scoped_lock const lock{mutex_};
   // In several, so that some can go back once the pages in them are dropped.
   constexpr std::int64_t largest_slab = 1024 * cuda::page_bytes - alignment;
   while (!exact_ && bytes > bytes_ - used_) grow(std::min(bytes - (bytes_ - used_), largest_slab));
 }
 
-std::int64_t GpuArena::bytes() const {
+std::int64_t Arena::bytes() const {
   std::scoped_lock const lock{mutex_};
   return bytes_;
 }
 
-std::int64_t GpuArena::peak_bytes() const {
+std::int64_t Arena::peak_bytes() const {
   std::scoped_lock const lock{mutex_};
   return peak_bytes_;
 }
 
-GpuArena::FreeRanges::iterator GpuArena::grow(std::int64_t bytes) {
+Arena::FreeRanges::iterator Arena::grow(std::int64_t bytes) {
   // The end stays unused, so that ranges of neighbouring slabs never join.
   auto const size = round_up(bytes + alignment, cuda::page_bytes);
-  auto const& slab = slabs_.emplace_back(cuda::allocate(device_, size), size).memory;
+  auto const& slab = slabs_.emplace_back(take(size), size).memory;
   bytes_ += size;
   peak_bytes_ = std::max(peak_bytes_, bytes_);
   return free_.emplace(static_cast<std::uint8_t*>(slab.get()), size - alignment).first;
 }
 
-void GpuArena::release(std::uint8_t* start, std::int64_t bytes) noexcept {
+void Arena::release(std::uint8_t* start, std::int64_t bytes) noexcept {
   ignoring_failure([&] {
-    if (std::uncaught_exceptions() > 0) cuda::synchronize_device();
+    if (device_.is_cuda() && std::uncaught_exceptions() > 0) cuda::synchronize_device();
     std::scoped_lock const lock{mutex_};
     used_ -= bytes;
     auto const range = free_.emplace(start, bytes).first;
