@@ -29,6 +29,7 @@ cuda::Stream cuda::create_stream() { absent(); }
 cuda::Stream cuda::thread_default_stream() { absent(); }
 void cuda::synchronize(Stream) { absent(); }
 void cuda::synchronize_device() { absent(); }
+void cuda::release_pooled_memory() { absent(); }
 cuda::Event cuda::create_event() { absent(); }
 void cuda::record(Event const&, Stream) { absent(); }
 void cuda::synchronize(Event const&) { absent(); }

@@ -46,6 +46,10 @@ struct MatrixSpec {
   Training training;
 };
 
+/// What a freed matrix leaves in CUDA's pool goes back to the driver at the next wait for the GPU.
+/// This is such a wait, for the work of the calling thread.
+void release_idle_memory(Device device);
+
 struct Api;
 
 /// The XGBoost library at a path. Handles work only with the library that made them.

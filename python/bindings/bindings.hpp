@@ -17,6 +17,6 @@ void bind_scan(nb::module_& module);
 void bind_frame(nb::module_& module);
 void bind_store(nb::module_& module);
 void bind_batches(nb::module_ const& module);
-void bind_xgboost(nb::module_ const& module);
+void bind_xgboost(nb::module_& module);
 
 }  // namespace headrace::python

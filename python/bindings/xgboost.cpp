@@ -15,7 +15,8 @@ namespace headrace::python {
 using namespace nb::literals;
 
 /// Handles cross as the integers that ctypes holds them as.
-void bind_xgboost(nb::module_ const& module) {
+void bind_xgboost(nb::module_& module) {
+  module.def("release_idle_memory", xgboost::release_idle_memory, "device"_a, ReleaseGil{});
   using xgboost::Library;
   using Values = std::optional<xgboost::RowValues>;
   using Rows = std::optional<std::int64_t>;

@@ -4,7 +4,6 @@
 #include <limits>
 #include <utility>
 
-#include "batches/rearrange.hpp"
 #include "pipeline/stored_source.hpp"
 
 namespace headrace {
@@ -22,14 +21,22 @@ void Dealer::deal_from(std::int64_t step) const {
   auto budget = run->budget(uses_store ? Demand{.stores = true} : Demand{.inside = bytes});
   budget.by_parts = true;
   if (!uses_store) return deal_in_memory(step, budget);
+  std::deque<BucketFiller> fillers;
+  for (auto const& layout : layouts) {
+    fillers.emplace_back(layout.output.data.source(), layout.schema, rows_from(step), budget, pulse,
+                         *run);
+  }
   for (; step < schedule->steps(); step = schedule->window_of(step).end) {
-    deal_through_store(step, bytes_of_a_row, budget);
+    deal_through_store(fillers, step, bytes_of_a_row, budget);
   }
 }
 
+std::vector<RowRange> Dealer::rows_from(std::int64_t step) const {
+  return schedule->rows_from(schedule->places_of_window(schedule->window_of(step)).begin);
+}
+
 void Dealer::deal_in_memory(std::int64_t step, Budget const& budget) const {
-  auto const all = schedule->places_of_window({schedule->window_of(step).begin, schedule->steps()});
-  auto windows = open(layouts, schedule->rows_at(all), step, budget);
+  auto windows = open(layouts, rows_from(step), step, budget);
   for (; step < schedule->steps(); step = schedule->window_of(step).end) {
     auto const steps = schedule->window_of(step);
     for (auto& window : windows) window.refill(schedule->places_of_window(steps).size());
@@ -39,8 +46,8 @@ void Dealer::deal_in_memory(std::int64_t step, Budget const& budget) const {
   }
 }
 
-void Dealer::deal_through_store(std::int64_t step, std::int64_t bytes_of_a_row,
-                                Budget const& budget) const {
+void Dealer::deal_through_store(std::deque<BucketFiller>& fillers, std::int64_t step,
+                                std::int64_t bytes_of_a_row, Budget const& budget) const {
   auto const steps = schedule->window_of(step);
   auto const places = schedule->places_of_window(steps);
   auto const bucket_steps = std::max<std::int64_t>(
@@ -50,7 +57,6 @@ void Dealer::deal_through_store(std::int64_t step, std::int64_t bytes_of_a_row,
     return RowRange{.begin = first, .end = std::min(steps.end, first + bucket_steps)};
   };
   Arrangement arrangement{
-      .rows = schedule->rows_at(places),
       .place_of = [order = schedule->order_in(steps)](auto row) { return order.place_of(row); },
       .bucket_ends = {}};
   for (auto first = steps.begin; first < steps.end; first += bucket_steps) {
@@ -60,10 +66,9 @@ void Dealer::deal_through_store(std::int64_t step, std::int64_t bytes_of_a_row,
 
   Buckets buckets;
   std::vector<OutputLayout> dealt{layouts.begin(), layouts.end()};
-  for (auto& layout : dealt) {
+  for (auto filler = fillers.begin(); auto& layout : dealt) {
     buckets = {};
-    buckets =
-        deal_out(layout.output.data.source(), layout.schema, arrangement, budget, pulse, *run);
+    buckets = (filler++)->fill(arrangement);
     std::vector<StoredChunk> chunks;
     for (auto& own : buckets.chunks) std::ranges::move(own, std::back_inserter(chunks));
     layout.output.data = Dataset{stored_source(layout.schema, std::move(chunks))};

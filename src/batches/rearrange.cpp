@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "batches/row_reader.hpp"
 #include "pipeline/stored_source.hpp"
 #include "table/gather.hpp"
 #include "table/types.hpp"
@@ -17,6 +16,35 @@ Buffer send_rows(std::span<std::int64_t const> rows, Run& run) {
   auto sent = run.allocator().scratch_copy(rows, run.queue());
   run.queue().synchronize();
   return sent;
+}
+
+/// A piece that is used in part is decoded whole.
+std::unique_ptr<Plan const> plan_short_pieces(Source const& source,
+                                              std::shared_ptr<arrow::Schema> const& schema,
+                                              Budget budget, Run& run) {
+  budget.fragment_rows = ceil_div(budget.fragment, row_bytes(*schema));
+  return make_plan(source, schema, budget, run);
+}
+
+struct Destination {
+  std::uint32_t place = 0;
+  std::uint32_t bucket = 0;
+};
+
+std::vector<Destination> find_destinations(Arrangement const& arrangement, RowRange rows,
+                                           ThreadPool& pool) {
+  constexpr std::int64_t part = 1 << 13;
+  auto const& ends = arrangement.bucket_ends;
+  std::vector<Destination> destinations(rows.size());
+  pool.parallel_for(ceil_div(rows.size(), part), [&](std::int64_t i) {
+    for (auto row = i * part; row < std::min(rows.size(), (i + 1) * part); ++row) {
+      auto const place = arrangement.place_of(rows.begin + row);
+      destinations[row] = {
+          static_cast<std::uint32_t>(place),
+          static_cast<std::uint32_t>(std::ranges::upper_bound(ends, place) - ends.begin())};
+    }
+  });
+  return destinations;
 }
 
 }  // namespace
@@ -34,35 +62,42 @@ std::int64_t bucket_rows(std::int64_t rows, std::int64_t row_bytes, Budget const
   constexpr std::int64_t row_numbers = 16;
   constexpr std::int64_t position_bytes = sizeof(std::uint32_t);
   auto const left = std::max(budget.limit - rows * position_bytes, budget.limit / 2);
-  return std::max({std::min(left / 7, most_bytes) / (row_bytes + row_numbers),
+  return std::max({std::min(left / 9, most_bytes) / (row_bytes + row_numbers),
                    ceil_div(rows, most_buckets), std::int64_t{1}});
 }
 
-Buckets deal_out(Source const& source, std::shared_ptr<arrow::Schema> const& schema,
-                 Arrangement const& arrangement, Budget budget, Loader::Pulse const& pulse,
-                 Run& run) {
+BucketFiller::BucketFiller(Source const& source, std::shared_ptr<arrow::Schema> schema,
+                           std::span<RowRange const> rows, Budget budget, Loader::Pulse pulse,
+                           Run& run)
+    : schema_{std::move(schema)},
+      budget_{std::move(budget)},
+      pulse_{std::move(pulse)},
+      run_{&run},
+      reader_{plan_short_pieces(source, schema_, budget_, run), rows, budget_.window, pulse_, run} {
+}
+
+Buckets BucketFiller::fill(Arrangement const& arrangement) {
+  auto& run = *run_;
+  Run::Timer const timer{run, "reorder"};
   auto const& ends = arrangement.bucket_ends;
-  budget.fragment_rows = ceil_div(budget.fragment, row_bytes(*schema));
-  RowReader reader{make_plan(source, schema, budget, run), arrangement.rows, budget.window, pulse,
-                   run};
-  ChunkWriter writer{budget, run};
+  ChunkWriter writer{budget_, run};
   Buckets buckets{.chunks = std::vector<std::vector<StoredChunk>>(ends.size()),
                   .positions = std::vector<std::uint32_t>(ends.back())};
   std::vector<std::uint32_t> sizes(ends.size());
 
   for (std::int64_t first = 0; first < ends.back(); first += ends.front()) {
     auto const count = std::min(ends.front(), ends.back() - first);
-    auto const columns = reader.read_columns(count, schema);
+    auto const columns = reader_.read_columns(count, schema_);
     std::vector<std::vector<std::int64_t>> dealt(ends.size());
-    for (std::int64_t row = 0; row < count; ++row) {
-      auto const place = arrangement.place_of(first + row);
-      auto const bucket = std::ranges::upper_bound(ends, place) - ends.begin();
+    for (std::int64_t row = 0;
+         auto const [place, bucket] :
+         find_destinations(arrangement, {.begin = first, .end = first + count}, run.pool())) {
       buckets.positions[place] = sizes[bucket]++;
-      dealt[bucket].push_back(row);
+      dealt[bucket].push_back(row++);
     }
     for (std::size_t bucket = 0; bucket < ends.size(); ++bucket) {
       if (dealt[bucket].empty()) continue;
-      pulse(first);
+      pulse_(first);
       auto const rows = send_rows(dealt[bucket], run);
       buckets.chunks[bucket].push_back(writer.write(
           gather(columns, Rows::in(rows), run.for_scratch()), std::ssize(dealt[bucket])));
@@ -77,16 +112,15 @@ std::vector<StoredChunk> rearrange(Source const& source,
                                    Run& run) {
   auto const rows = source.num_rows();
   auto const budget = run.budget({.stores = true});
-  Arrangement arrangement{.rows = {{.begin = 0, .end = rows}},
-                          .place_of = [places](std::int64_t row) { return places[row]; },
+  Arrangement arrangement{.place_of = [places](std::int64_t row) { return places[row]; },
                           .bucket_ends = {}};
   auto const step = bucket_rows(rows, row_bytes(*schema), budget);
   for (std::int64_t first = 0; first < rows; first += step) {
     arrangement.bucket_ends.push_back(std::min(rows, first + step));
   }
-  auto buckets = deal_out(
-      source, schema, arrangement, budget,
-      [&](std::int64_t done) { run.progress(task, done, 2 * rows); }, run);
+  RowRange const whole{.begin = 0, .end = rows};
+  auto const dealing = [&](std::int64_t done) { run.progress(task, done, 2 * rows); };
+  auto buckets = BucketFiller{source, schema, {&whole, 1}, budget, dealing, run}.fill(arrangement);
 
   ChunkWriter writer{budget, run};
   std::vector<StoredChunk> chunks;

@@ -11,15 +11,14 @@
 #include <span>
 #include <vector>
 
-#include "pipeline/loader.hpp"
+#include "batches/row_reader.hpp"
 #include "pipeline/stored_chunk.hpp"
 
 namespace headrace {
 
 /// A new order of under 2^32 rows.
 struct Arrangement {
-  std::vector<RowRange> rows;  ///< Of the source.
-  /// Where the one with this number among them goes.
+  /// Where the one with this number goes. Several threads may ask at once.
   std::function<std::int64_t(std::int64_t)> place_of;
   std::vector<std::int64_t> bucket_ends;
 };
@@ -35,10 +34,23 @@ struct Buckets {
 /// How many rows a bucket should have.
 std::int64_t bucket_rows(std::int64_t rows, std::int64_t row_bytes, Budget const& budget);
 
-/// `budget` is one that `stores`.
-Buckets deal_out(Source const& source, std::shared_ptr<arrow::Schema> const& schema,
-                 Arrangement const& arrangement, Budget budget, Loader::Pulse const& pulse,
-                 Run& run);
+/// Goes through ranges of a source's rows, and deals them out.
+class BucketFiller {
+ public:
+  /// `budget` is one that `stores`.
+  BucketFiller(Source const& source, std::shared_ptr<arrow::Schema> schema,
+               std::span<RowRange const> rows, Budget budget, Loader::Pulse pulse, Run& run);
+
+  /// Of as many of the next rows as the arrangement has.
+  Buckets fill(Arrangement const& arrangement);
+
+ private:
+  std::shared_ptr<arrow::Schema> schema_;
+  Budget budget_;
+  Loader::Pulse pulse_;
+  Run* run_;
+  RowReader reader_;
+};
 
 /// All rows, each at its place.
 std::vector<StoredChunk> rearrange(Source const& source,

@@ -101,10 +101,10 @@ Permutation Schedule::order_in(RowRange window) const {
   return {places_of_window(window).size(), mix(mix(key_, 2 + spec_.rank), window.begin)};
 }
 
-std::vector<RowRange> Schedule::rows_at(RowRange places) const {
+std::vector<RowRange> Schedule::rows_from(std::int64_t place) const {
   std::vector<RowRange> ranges;
-  auto skipped = first_ + places.begin;
-  auto left = places.size();
+  auto skipped = first_ + place;
+  auto left = rows_ - place;
   for (std::size_t i = 0; left > 0; i = (i + 1) % parts_.size()) {
     auto const begin = parts_[i].begin + skipped;
     skipped = std::max<std::int64_t>(skipped - parts_[i].size(), 0);

@@ -27,8 +27,8 @@ class Schedule {
   [[nodiscard]] RowRange window_of(std::int64_t step) const;
   [[nodiscard]] RowRange places_of_window(RowRange window) const;
   [[nodiscard]] Permutation order_in(RowRange window) const;
-  /// The source's rows at these places.
-  [[nodiscard]] std::vector<RowRange> rows_at(RowRange places) const;
+  /// The source's rows at this place and after.
+  [[nodiscard]] std::vector<RowRange> rows_from(std::int64_t place) const;
 
  private:
   void count_steps(std::int64_t all_rows);

@@ -70,6 +70,8 @@ void synchronize(Stream stream) {
 
 void synchronize_device() { check(cudaDeviceSynchronize(), "finish its work"); }
 
+void release_pooled_memory() { check(cudaStreamSynchronize(cudaStreamPerThread), "free memory"); }
+
 Event create_event() {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");

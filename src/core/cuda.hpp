@@ -35,6 +35,8 @@ Stream create_stream();
 Stream thread_default_stream();
 void synchronize(Stream stream);
 void synchronize_device();
+/// What this thread has freed to CUDA's pool, unless the pool is set to keep it.
+void release_pooled_memory();
 
 Event create_event();
 void record(Event const& event, Stream stream);

@@ -89,16 +89,10 @@ class SelectedRows final : public Source {
                                         arrow::Schema const& schema, Run& run) const {
     auto const chosen = count(first, piece->rows());
     if (chosen == piece->rows()) return piece;
-    std::vector<std::int64_t> numbers(chosen + 1);
-    auto* next = numbers.data();
-    for (std::int64_t row = 0, end = piece->rows(); row < end; ++row) {
-      *next = row;
-      next += bit_at(bitmap_->data(), first + row);
-    }
-    auto const copy = run.allocator().scratch_copy<std::int64_t>(numbers, run.queue());
-    Rows const rows{.numbers = copy.data<std::int64_t>(), .count = chosen};
-    return MemoryPiece::of(gather(piece->decode(schema, run), rows, run.for_scratch()), chosen,
-                           run);
+    auto const work = run.for_scratch();
+    auto const rows =
+        list_set_rows(bitmap_->data(), {.begin = first, .end = first + piece->rows()}, work);
+    return MemoryPiece::of(gather(piece->decode(schema, run), Rows::in(rows), work), chosen, run);
   }
 
   std::shared_ptr<Source const> source_;

@@ -24,6 +24,17 @@ std::shared_ptr<Holding> hold_dataset(Budget const& budget, Run const& run) {
   return std::make_shared<Holding>(Keeping::dataset, run.device(), ceilings);
 }
 
+/// Text that repeats is smaller as a dictionary, and is most often wanted as categories.
+std::shared_ptr<arrow::ArrayData> encode_if_repeated(std::shared_ptr<arrow::ArrayData> data) {
+  constexpr std::int64_t sample_rows = 1 << 16;
+  if (!is_text(*data->type)) return data;
+  auto const type = arrow::dictionary(arrow::int32(), data->type);
+  auto const array = arrow::MakeArray(data);
+  auto const sample = conform(array->Slice(0, sample_rows), type)->data();
+  if (sample->dictionary->length > sample->length / 2) return data;
+  return sample->length == data->length ? sample : conform(array, type)->data();
+}
+
 }  // namespace
 
 arrow::ArrayDataVector StoredChunk::read_flat(arrow::Schema const& schema,
@@ -120,21 +131,27 @@ void ChunkWriter::write_flat(arrow::ArrayDataVector const& columns, StoredChunk&
 
 void ChunkWriter::write_others(arrow::ArrayDataVector const& columns, StoredChunk& chunk) {
   constexpr std::int64_t cut_bytes = 2 << 20;
+  arrow::ArrayDataVector on_host(columns.size());
+  run_->pool().parallel_for(std::ssize(columns), [&](std::int64_t i) {
+    if (is_flat(*columns[i]->type)) return;
+    auto const allocate = [this](auto bytes) { return access_.allocator->host_scratch(bytes); };
+    on_host[i] = encode_if_repeated(
+        copy_arrays({columns[i]}, run_->device(), {}, run_->pool(), allocate).front());
+  });
   arrow::ArrayDataVector cuts;
   for (int column = 0; column < std::ssize(columns); ++column) {
-    if (is_flat(*columns[column]->type)) continue;
-    auto const whole =
-        copy_arrays({columns[column]}, run_->device(), {}, run_->pool(), [this](auto bytes) {
-          return access_.allocator->host_scratch(bytes);
-        }).front();
+    auto const& whole = on_host[column];
+    if (!whole) continue;
     auto& other = chunk.others[column];
     auto const array = arrow::MakeArray(whole->Copy());
     if (whole->dictionary) {
       other.dictionary = write_dictionary(column, std::exchange(whole->dictionary, nullptr));
     }
-    other.bytes = arrow::util::TotalBufferSize(*whole);
+    auto const stored_bytes = arrow::util::TotalBufferSize(*whole);
+    other.bytes = is_text(*columns[column]->type) ? arrow::util::TotalBufferSize(*columns[column])
+                                                  : stored_bytes;
     // Each cut would have its own copy of a dictionary inside.
-    auto const count = stays_on_host(*whole->type) ? 1 : 1 + other.bytes / cut_bytes;
+    auto const count = stays_on_host(*whole->type) ? 1 : 1 + stored_bytes / cut_bytes;
     other.step = ceil_div(chunk.rows, count);
     other.cuts.resize(ceil_div(chunk.rows, other.step));
     for (std::int64_t row = 0; row < chunk.rows; row += other.step) {

@@ -25,7 +25,7 @@ struct StoredChunk {
   /// Cut every `step` rows, so that a few rows can be read alone.
   struct OtherColumn {
     std::int64_t step = 0;
-    std::int64_t bytes = 0;
+    std::int64_t bytes = 0;  ///< Once it is read.
     std::vector<StoredArray> cuts;
     std::shared_ptr<StoredArray const> dictionary;
   };

@@ -40,6 +40,27 @@ struct ListRows {
   HEADRACE_HD void operator()(int /*lane*/, std::int64_t i) const { rows[i] = order(first + i); }
 };
 
+/// An item is 32 rows of a bitmap: how many are set, or with `rows` their numbers.
+struct ListSetBits {
+  std::uint8_t const* bitmap;
+  std::int64_t first_bit;
+  std::int64_t count;
+  std::int64_t* offsets;
+  std::int64_t* rows;
+
+  HEADRACE_HD void operator()(int /*lane*/, std::int64_t word) const {
+    auto const taken = static_cast<int>(lesser<std::int64_t>(32, count - word * 32));
+    auto bits = bits_at(bitmap, first_bit + word * 32, taken);
+    if (rows == nullptr) {
+      offsets[word + 1] = count_ones(bits);
+      return;
+    }
+    for (auto* next = rows + offsets[word]; bits != 0; bits &= bits - 1) {
+      *next++ = word * 32 + count_ones(~bits & (bits - 1));
+    }
+  }
+};
+
 struct ValueLane {
   std::uint8_t const* from;
   std::uint8_t* to;
@@ -237,9 +258,9 @@ struct AppendIndices {
   }
 };
 
-using Op = std::variant<ListRows, GatherValues, GatherWide, GatherBits, MeasureRows, MeasureEntries,
-                        CopySpans, ListSpans, ListFixedSpans, AppendBits, AppendOffsets,
-                        AppendIndices, CopyLanes, FillStandIn>;
+using Op = std::variant<ListRows, ListSetBits, GatherValues, GatherWide, GatherBits, MeasureRows,
+                        MeasureEntries, CopySpans, ListSpans, ListFixedSpans, AppendBits,
+                        AppendOffsets, AppendIndices, CopyLanes, FillStandIn>;
 
 template <class Some>
 concept ByTeam = Some::by_team;

@@ -217,6 +217,24 @@ Buffer list_rows(Permutation order, RowRange places, Workspace const& work) {
   return rows;
 }
 
+Buffer list_set_rows(std::uint8_t const* bitmap, RowRange range, Workspace const& work) {
+  auto const bits = work.allocator->scratch_copy<std::uint8_t>(
+      {bitmap + range.begin / 8, bitmap + ceil_div<std::int64_t>(range.end, 8)}, work.queue);
+  auto const words = ceil_div<std::int64_t>(range.size(), 32);
+  auto const offsets = work.allocator->scratch((words + 1) * offset_bytes);
+  ops::ListSetBits list{.bitmap = bits.data(),
+                        .first_bit = range.begin % 8,
+                        .count = range.size(),
+                        .offsets = offsets.data<std::int64_t>(),
+                        .rows = nullptr};
+  work.run_async(list, words);
+  auto rows = work.allocator->scratch(work.sum_lengths(offsets, words) * offset_bytes);
+  list.rows = rows.data<std::int64_t>();
+  work.run_async(list, words);
+  work.queue.synchronize();
+  return rows;
+}
+
 arrow::ArrayDataVector gather(arrow::ArrayDataVector const& arrays, Rows rows,
                               Workspace const& work) {
   // In two blocks, since a table's builder keeps the arrays that are not flat to the end.

@@ -23,6 +23,9 @@ struct Rows {
 /// The row numbers at these places of an order, which are ready.
 Buffer list_rows(Permutation order, RowRange places, Workspace const& work);
 
+/// The numbers, from the range's start, of the rows that are set in a bitmap on the host.
+Buffer list_set_rows(std::uint8_t const* bitmap, RowRange range, Workspace const& work);
+
 /// Those rows of arrays, as compact arrays that are ready. Before and after, they are on the
 /// workspace's device unless they `stays_on_host`. Dictionaries are shared, wherever they are.
 arrow::ArrayDataVector gather(arrow::ArrayDataVector const& arrays, Rows rows,

@@ -68,6 +68,12 @@ void wait_for_xgboost(Device device) {
   if (device.is_cuda()) cuda::synchronize(cuda::thread_default_stream());
 }
 
+void release_idle_memory(Device device) {
+  if (!device.is_cuda()) return;
+  cuda::DeviceScope const scope{device};
+  cuda::release_pooled_memory();
+}
+
 Library::Library(std::string const& path) : api_{std::make_shared<Api>(path)} {}
 
 }  // namespace headrace::xgboost

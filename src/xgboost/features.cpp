@@ -169,6 +169,7 @@ Demand expect_demand(MatrixSize const& size, MatrixSpec const& spec, Run& run) {
 
 void check_room(Dataset const& data, MatrixLayout const& layout, MatrixSpec const& spec,
                 Options const& options) {
+  release_idle_memory(options.device);
   require_room_to_train(guess_size(data.num_rows(), layout, spec.max_bin), spec.training,
                         find_room(options, 0));
 }
@@ -187,10 +188,12 @@ OwnedMatrix build_features(Api const& api, Dataset const& data, MatrixLayout con
   }
 
   CategoryNames const names{layout, Queue{run.device()}, run.allocator()};
+  auto const paging = settle(size, spec, *batches, run);
   Build const build{.reference = own_reference ? own_reference.get() : spec.reference,
                     .max_bin = spec.max_bin,
                     .threads = run.pool().size(),
-                    .paging = settle(size, spec, *batches, run)};
+                    .paging = paging,
+                    .pooled = paging || run.options().device_limit};
   Run::Timer const timer{run, "XGBoost matrix"};
   Passes passes{*batches};
   Feed const feed{.device = run.device(),
@@ -201,7 +204,7 @@ OwnedMatrix build_features(Api const& api, Dataset const& data, MatrixLayout con
   batches.reset();
 
   Run::Timer const storing{run, "store"};
-  auto const paged = build.paging ? pages_at_once * build.paging->page_bytes : 0;
+  auto const paged = paging ? pages_at_once * paging->page_bytes : 0;
   store::make_room(run.device(),
                    training_bytes(size, spec.training, run.device()) + paged +
                        matrix_bytes({.rows = size.rows}, run.device()),

@@ -79,8 +79,6 @@ std::string describe(Build const& build, Device device) {
          std::to_string(thousandths) + ".0e-3}";
 }
 
-/// The threads that fetch pages allocate as was set when their matrix was made. Without a pool,
-/// each page makes the whole GPU wait.
 class PoolScope {
  public:
   explicit PoolScope(Api const& api) : api_{&api} {
@@ -104,7 +102,7 @@ class PoolScope {
 
 OwnedMatrix build_matrix(Api const& api, Feed const& feed, Build const& build) {
   std::optional<PoolScope> pool;
-  if (build.paging && feed.device.is_cuda()) pool.emplace(api);
+  if (build.pooled && feed.device.is_cuda()) pool.emplace(api);
   MatrixHandle handle = nullptr;
   api.check(api.create_proxy(&handle));
   OwnedMatrix const proxy{handle, api.free_matrix};

@@ -32,6 +32,9 @@ struct Build {
   int max_bin = 0;
   int threads = 0;
   std::optional<Paging> paging;
+  /// Has XGBoost allocate from CUDA's pool, so that its many small batches or pages do not each
+  /// make the whole GPU wait. The threads that fetch pages keep to that.
+  bool pooled = false;
 };
 
 /// An exception from the feed reaches the caller, and no matrix is made.

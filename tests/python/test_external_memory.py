@@ -166,5 +166,7 @@ def test_a_crowded_gpu_goes_to_external_memory_by_itself():
     rest = cupy.cuda.Memory(cupy.cuda.runtime.memGetInfo()[0] - 1_200_000_000)
     with pytest.warns(UserWarning, match="the matrix is in external memory"):
         booster = hr.xgboost.train(PARAMS, x, y, 2, verbose_eval=False, device="cuda")
+    # XGBoost keeps a little for itself.
+    assert cupy.cuda.runtime.memGetInfo()[0] > 1_100_000_000
     del rest
     assert booster.get_dump() == expected

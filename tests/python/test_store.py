@@ -87,6 +87,14 @@ def test_long_text_is_read_in_cuts(device, spill):
         assert_same_table(kept.to_table(device=device).to_arrow(), table)
 
 
+def test_repeated_text_is_kept_as_a_dictionary(device):
+    table = pa.table({"city": ["Rio de Janeiro", None, "Oslo"] * 400_000})
+    kept = hr.scan(table).persist(device=device)
+    assert hr.stored().host < 5 * len(table)
+    assert kept.categories()["city"].to_pylist() == ["Oslo", "Rio de Janeiro"]
+    assert_same_table(kept.to_table(device=device).to_arrow(), table)
+
+
 def test_a_persisted_dataset_does_not_need_its_files(write, device):
     table = every_type(5000)
     path = write(table, row_group_size=700)

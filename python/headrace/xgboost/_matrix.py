@@ -150,6 +150,7 @@ def build_matrix(
         )
         placement = run.report().matrices[-1]
     matrix = _adopt(handle, placement.external, max_bin)
+    weakref.finalize(matrix, _native.release_idle_memory, options.device).atexit = False
     if placement.external and not placing.external_memory:
         warnings.warn(f"the matrix is {placement}, which trains more slowly", stacklevel=3)
     # A model with names would refuse the array that it was trained on.
