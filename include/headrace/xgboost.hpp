@@ -42,6 +42,7 @@ struct MatrixSpec {
   /// A matrix whose cut points to use. Without one they are computed from the data.
   MatrixHandle reference = nullptr;
   /// Whether to make an ExtMemQuantileDMatrix. By default only if the job would not fit in core.
+  /// With false nothing is refused for its size.
   std::optional<bool> external_memory;
   Training training;
 };
@@ -59,7 +60,7 @@ class Library {
 
   /// Streams the dataset into a QuantileDMatrix, which the caller frees with XGDMatrixFree.
   /// The report says whether it is in core. A job that cannot fit is an OutOfMemoryError.
-  [[nodiscard]] MatrixHandle quantile_matrix(Dataset const& data, MatrixSpec const& spec,
+  [[nodiscard]] MatrixHandle quantile_matrix(Dataset const& data, MatrixSpec spec,
                                              Options const& options) const;
 
   /// Scores all rows with the first `rounds` rounds (0 for all) into a host tensor of shape

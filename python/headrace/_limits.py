@@ -52,8 +52,12 @@ def _parse_limit(size: Size, name: str, least: str) -> int:
 def _parse_folder(folder: str | os.PathLike[str]) -> Path:
     if not isinstance(folder, str | os.PathLike) or "\0" in str(folder) or "://" in str(folder):
         raise UsageError(f"spill_dir must be a local folder, not {folder!r}")
-    path = Path(folder).expanduser().absolute()
-    if path.exists() and not path.is_dir():
+    try:
+        path = Path(folder).expanduser().absolute()
+        is_taken = path.exists() and not path.is_dir()
+    except (OSError, RuntimeError) as error:
+        raise UsageError(f"spill_dir {os.fspath(folder)!r} cannot be used: {error}") from None
+    if is_taken:
         raise UsageError(f"spill_dir must be a folder, and {path} is not one")
     return path
 

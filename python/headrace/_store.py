@@ -26,4 +26,4 @@ def make_room(size: Size | None = None, device: str = "auto") -> None:
     Headrace does so by itself for its own needs and XGBoost's. This is for other libraries'.
     """
     with running() as run:
-        _native.make_room(None if size is None else parse_size(size), run.options(device))
+        _native.make_room(None if size is None else parse_size(size, 0), run.options(device))

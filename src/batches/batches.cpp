@@ -75,7 +75,9 @@ class Batches::Epoch {
       : layouts_{lay_out(std::move(outputs))},
         options_{std::move(options)},
         row_bytes_{measure_row(layouts_.front(), options_)},
-        draw_rows_{rows_in(draw_bytes(options_), row_bytes_)},
+        held_bytes_{std::max(row_bytes_, decoded_row_bytes(layouts_.front().output.data.source(),
+                                                           *layouts_.front().schema))},
+        draw_rows_{rows_in(draw_bytes(options_), held_bytes_)},
         schedule_{layouts_.front().output.data.source().parts(), spec, window_rows(spec)},
         draw_steps_{std::clamp<std::int64_t>(draw_rows_ / spec.batch_size, 1, 256)},
         step_{spec.first_step} {
@@ -165,7 +167,7 @@ class Batches::Epoch {
       };
       Dealer const dealer{.layouts = layouts_,
                           .schedule = &schedule_,
-                          .row_bytes = row_bytes_,
+                          .row_bytes = held_bytes_,
                           .draw_steps = draw_steps_,
                           .pulse = pulse,
                           .hand_over = [&](auto steps) { hand_over(std::move(steps), run); },
@@ -192,7 +194,8 @@ class Batches::Epoch {
 
   std::vector<OutputLayout> layouts_;
   Options options_;
-  std::int64_t row_bytes_;
+  std::int64_t row_bytes_;   ///< Decides the window, and so the order.
+  std::int64_t held_bytes_;  ///< Of a row too, for the budget.
   std::int64_t draw_rows_;
   Schedule schedule_;
   std::int64_t draw_steps_;

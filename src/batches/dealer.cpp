@@ -1,10 +1,13 @@
 #include "batches/dealer.hpp"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <limits>
 #include <utility>
 
 #include "pipeline/stored_source.hpp"
+#include "table/types.hpp"
 
 namespace headrace {
 
@@ -20,6 +23,11 @@ void Dealer::deal_from(std::int64_t step) const {
   bool const uses_store = may_use_store && bytes > run->budget().limit / 2;
   auto budget = run->budget(uses_store ? Demand{.stores = true} : Demand{.inside = bytes});
   budget.by_parts = true;
+  // Pages say little of what their text takes.
+  if (!std::ranges::all_of(layouts.front().schema->fields(),
+                           [](auto const& field) { return is_flat(*field->type()); })) {
+    budget.fragment_rows = ceil_div(budget.fragment, row_bytes);
+  }
   if (!uses_store) return deal_in_memory(step, budget);
   std::deque<BucketFiller> fillers;
   for (auto const& layout : layouts) {
@@ -51,7 +59,9 @@ void Dealer::deal_through_store(std::deque<BucketFiller>& fillers, std::int64_t 
   auto const steps = schedule->window_of(step);
   auto const places = schedule->places_of_window(steps);
   auto const bucket_steps = std::max<std::int64_t>(
-      bucket_rows(places.size(), bytes_of_a_row, budget) / schedule->places_of_step(0).size(), 1);
+      bucket_rows(places.size(), bytes_of_a_row, *layouts.front().schema, budget) /
+          schedule->places_of_step(0).size(),
+      1);
   auto const bucket_of = [&](std::int64_t own) {
     auto const first = own - (own - steps.begin) % bucket_steps;
     return RowRange{.begin = first, .end = std::min(steps.end, first + bucket_steps)};

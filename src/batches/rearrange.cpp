@@ -3,6 +3,7 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "pipeline/stored_source.hpp"
@@ -22,7 +23,7 @@ Buffer send_rows(std::span<std::int64_t const> rows, Run& run) {
 std::unique_ptr<Plan const> plan_short_pieces(Source const& source,
                                               std::shared_ptr<arrow::Schema> const& schema,
                                               Budget budget, Run& run) {
-  budget.fragment_rows = ceil_div(budget.fragment, row_bytes(*schema));
+  budget.fragment_rows = ceil_div(budget.fragment, decoded_row_bytes(source, *schema));
   return make_plan(source, schema, budget, run);
 }
 
@@ -55,10 +56,16 @@ Buffer Buckets::rows_at(RowRange places, Run& run) const {
       run);
 }
 
-std::int64_t bucket_rows(std::int64_t rows, std::int64_t row_bytes, Budget const& budget) {
+std::int64_t bucket_rows(std::int64_t rows, std::int64_t row_bytes, arrow::Schema const& schema,
+                         Budget const& budget) {
   constexpr std::int64_t most_bytes = 1 << 30;
-  // There are as many chunks as the square of this.
-  constexpr std::int64_t most_buckets = 128;
+  // There are as many chunks as the square of the buckets. Past this, describing them would take
+  // more memory than smaller buckets save.
+  double description_bytes = 1000;
+  for (auto const& field : schema.fields())
+    description_bytes += is_flat(*field->type()) ? 16 : 1500;
+  auto const most_buckets = std::lround(
+      1 + std::cbrt(static_cast<double>(checked_bytes(rows, row_bytes)) / description_bytes));
   constexpr std::int64_t row_numbers = 16;
   constexpr std::int64_t position_bytes = sizeof(std::uint32_t);
   auto const left = std::max(budget.limit - rows * position_bytes, budget.limit / 2);
@@ -114,7 +121,7 @@ std::vector<StoredChunk> rearrange(Source const& source,
   auto const budget = run.budget({.stores = true});
   Arrangement arrangement{.place_of = [places](std::int64_t row) { return places[row]; },
                           .bucket_ends = {}};
-  auto const step = bucket_rows(rows, row_bytes(*schema), budget);
+  auto const step = bucket_rows(rows, decoded_row_bytes(source, *schema), *schema, budget);
   for (std::int64_t first = 0; first < rows; first += step) {
     arrangement.bucket_ends.push_back(std::min(rows, first + step));
   }

@@ -32,7 +32,8 @@ struct Buckets {
 };
 
 /// How many rows a bucket should have.
-std::int64_t bucket_rows(std::int64_t rows, std::int64_t row_bytes, Budget const& budget);
+std::int64_t bucket_rows(std::int64_t rows, std::int64_t row_bytes, arrow::Schema const& schema,
+                         Budget const& budget);
 
 /// Goes through ranges of a source's rows, and deals them out.
 class BucketFiller {

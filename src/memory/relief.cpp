@@ -2,9 +2,11 @@
 
 #include <atomic>
 
+#include "core/cleanup.hpp"
 #include "core/text.hpp"
 #include "headrace/error.hpp"
 #include "memory/arena.hpp"
+#include "memory/host_memory.hpp"
 
 namespace headrace {
 namespace {
@@ -23,6 +25,11 @@ void set_relief(Relief relief) { offered = relief; }
 
 std::shared_ptr<void> allocate_with_relief(Device device, std::int64_t bytes,
                                            std::function<std::shared_ptr<void>()> const& allocate) {
+  // The system lends what it does not have, and ends the process once that is used.
+  constexpr std::int64_t worth_asking = 32 << 20;
+  if (!device.is_cuda() && bytes >= worth_asking && available_host_bytes() < bytes) {
+    ignoring_failure([&] { free_some(device, bytes); });
+  }
   // Other threads may take what is freed, again and again.
   constexpr int most_attempts = 1000;
   for (int attempt = 1;; ++attempt) {

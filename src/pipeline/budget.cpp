@@ -32,7 +32,7 @@ Budget share_gpu(std::int64_t bytes) {
 
 std::int64_t working_bytes(Budget const& budget) { return budget.window + 2 * budget.batch; }
 
-Budget claim_gpu(Options const& options, Demand const& demand, Ceilings const& ceilings) {
+Budget claim_gpu(Options const& options, Demand const& demand) {
   auto const& held = ledger().in_memory(options.device);
   auto const spare =
       std::max(store::free_bytes(options.device) + held - demand.outside, 256 * mebibyte);
@@ -42,11 +42,11 @@ Budget claim_gpu(Options const& options, Demand const& demand, Ceilings const& c
   auto const total = options.device_limit ? limit : limit / 2;
 
   store::shrink(options.device, std::max(limit - working_bytes(share_gpu(total)), limit / 2),
-                ceilings);
+                options);
   auto const kept = std::max<std::int64_t>(held, demand.stores ? total / 2 : 0);
   auto budget = share_gpu(std::clamp(limit - kept, total / 2, total));
   budget.limit = whole;
-  budget.store.gpu = total - working_bytes(budget);
+  budget.store.gpu = demand.crowded ? 0 : total - working_bytes(budget);
   if (demand.stores) {
     // A piece is there decoded too, and once more on its way to the host.
     budget.window /= 2;
@@ -69,9 +69,8 @@ Budget claim_host(Options const& options, Demand const& demand) {
 
 Budget Budget::claim(Options const& options, Demand const& demand) {
   auto const ceilings = Ceilings::of(options);
-  auto budget =
-      options.device.is_cuda() ? claim_gpu(options, demand, ceilings) : claim_host(options, demand);
-  if (ceilings.host) store::shrink({}, *ceilings.host, ceilings);
+  auto budget = options.device.is_cuda() ? claim_gpu(options, demand) : claim_host(options, demand);
+  if (ceilings.host) store::shrink({}, *ceilings.host, options);
   budget.store = ceilings.within(budget.store);
   budget.fragment = std::max<std::int64_t>(options.fragment_bytes.value_or(budget.fragment), 1);
   budget.batch = options.batch_bytes.value_or(budget.batch);

@@ -13,6 +13,7 @@ struct Demand {
   std::int64_t outside = 0;  ///< Apart from the limit: a result, or another library's memory.
   std::int64_t inside = 0;   ///< Counted in the limit.
   bool stores = false;       ///< Whether it decodes pieces to put them in the Store.
+  bool crowded = false;      ///< Whether another library will take all that it leaves on a GPU.
 };
 
 /// How a call's memory on its device is shared out, in bytes.

@@ -158,10 +158,10 @@ MatrixBatches::MatrixBatches(Dataset data, MatrixLayout layout, Demand const& de
       store_{run.device(), replayed ? room_for_pages(data_.source(), run.device(), budget_) : 0} {
   if (columns() == 0) throw UsageError{"there are no feature columns"};
   auto const row_bytes = columns() * value_bytes;
-  auto const batch_rows = std::max<std::int64_t>(std::min(budget_.batch / row_bytes, rows()), 1);
-  buffers_[0] = run.allocator().scratch(batch_rows * row_bytes);
+  auto const length = std::max<std::int64_t>(std::min(budget_.batch / row_bytes, rows()), 1);
+  buffers_[0] = run.allocator().scratch(length * row_bytes);
   buffers_[1] =
-      replayed || batch_rows < rows() ? run.allocator().scratch(buffers_[0].size) : buffers_[0];
+      replayed || length < rows() ? run.allocator().scratch(buffers_[0].size) : buffers_[0];
 }
 
 MatrixBatches::~MatrixBatches() = default;
@@ -179,12 +179,15 @@ void MatrixBatches::begin_pass(std::string task, Order order, std::span<int cons
 
 std::optional<Batch> MatrixBatches::next() { return pass_->next(); }
 
+std::int64_t MatrixBatches::batch_rows() const {
+  return buffers_[0].size / (columns() * value_bytes);
+}
+
 void MatrixBatches::end_pass() { pass_.reset(); }
 
 Batch MatrixBatches::stand_in(std::string_view task, std::size_t number) {
-  auto const batch_rows = buffers_[1].size / (columns() * value_bytes);
-  auto const first_row = static_cast<std::int64_t>(number) * batch_rows;
-  auto const count = std::min(batch_rows, rows() - first_row);
+  auto const first_row = static_cast<std::int64_t>(number) * batch_rows();
+  auto const count = std::min(batch_rows(), rows() - first_row);
   run_->progress(task, first_row + count, rows());
 
   std::int64_t const fullest = tallies_[number].fullest_row;

@@ -38,6 +38,8 @@ class MatrixBatches {
 
   [[nodiscard]] std::int64_t rows() const { return data_.num_rows(); }
   [[nodiscard]] std::int64_t columns() const { return layout_.width(); }
+  /// Of each batch but the last, in a pass over all columns.
+  [[nodiscard]] std::int64_t batch_rows() const;
 
   void begin_pass(std::string task, Order order);
   /// A pass over only these columns, in ascending order. Unless the Store has all, it reads

@@ -37,9 +37,8 @@ void refuse_what_cannot_fit(arrow::Schema const& schema, std::int64_t rows, Devi
 }
 
 Origin origin_of(std::shared_ptr<Source const> const& source) {
-  Origin origin{.files = source->files(), .parts = source->parts(), .locate = {}};
-  // A frame is let go, so that its owner can free it.
-  if (origin.files.empty() || source->is_stored()) return origin;
+  Origin origin{.files = source->files(), .parts = source->parts(), .locate = {}, .outline = {}};
+  if (!source->is_light()) return origin;
   origin.locate = [source](std::string const& column, std::int64_t row) {
     try {
       return source->locate(column, row);

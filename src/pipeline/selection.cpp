@@ -52,11 +52,15 @@ class SelectedRows final : public Source {
   }
 
   [[nodiscard]] bool is_stored() const override { return source_->is_stored(); }
+  [[nodiscard]] bool is_light() const override { return source_->is_light(); }
+  [[nodiscard]] std::int64_t varying_bytes(std::string const& column) const override {
+    return source_->varying_bytes(column);
+  }
 
   std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema, Budget const& budget,
                                    Run& run) const override {
     // A fragment is decoded whole, and its chosen rows are copied from that.
-    auto const decoded = row_bytes(*schema) + std::int64_t{sizeof(std::int64_t)};
+    auto const decoded = decoded_row_bytes(*source_, *schema) + std::int64_t{sizeof(std::int64_t)};
     auto narrower = budget;
     narrower.fragment = ceil_div<std::int64_t>(budget.fragment, 2);
     narrower.fragment_rows = std::min(budget.fragment_rows, ceil_div(narrower.fragment, decoded));

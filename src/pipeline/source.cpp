@@ -1,12 +1,14 @@
 #include "pipeline/source.hpp"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <unordered_set>
 #include <utility>
 
 #include "core/text.hpp"
 #include "headrace/error.hpp"
+#include "table/types.hpp"
 
 namespace headrace {
 
@@ -21,6 +23,15 @@ std::shared_ptr<arrow::Schema> select_fields(Source const& source, ColumnNames c
     fields.push_back(source.field(name, form));
   }
   return arrow::schema(std::move(fields));
+}
+
+std::int64_t decoded_row_bytes(Source const& source, arrow::Schema const& schema) {
+  std::int64_t bytes = 0;
+  for (auto const& field : schema.fields()) {
+    bool const varies = !arrow::is_fixed_width(field->type()->id());
+    bytes += std::max(row_bytes(*field->type()), varies ? source.varying_bytes(field->name()) : 0);
+  }
+  return std::max<std::int64_t>(bytes, 1);
 }
 
 std::unique_ptr<Plan const> make_plan(Source const& source, std::shared_ptr<arrow::Schema> schema,

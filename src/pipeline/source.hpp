@@ -99,6 +99,13 @@ class Source {
   /// Whether its rows are in the Store, so that keeping pieces of them would gain nothing.
   [[nodiscard]] virtual bool is_stored() const { return false; }
 
+  /// Whether it only describes files, and holds none of their data.
+  [[nodiscard]] virtual bool is_light() const { return false; }
+  /// About what a row of a column that varies in length takes once decoded; 0 if that is unknown.
+  [[nodiscard]] virtual std::int64_t varying_bytes(std::string const& /*column*/) const {
+    return 0;
+  }
+
   /// The schema has for each column its `field`, or for a matrix a float, a dictionary or a list
   /// of one size. The plan refers to this source, which must outlive it.
   virtual std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema,
@@ -121,6 +128,9 @@ class Source {
 /// Throws for a column that is unknown or is named twice.
 std::shared_ptr<arrow::Schema> select_fields(Source const& source, ColumnNames const& columns,
                                              Form form);
+
+/// About what a decoded row takes, for budgets.
+std::int64_t decoded_row_bytes(Source const& source, arrow::Schema const& schema);
 
 /// Plans the reading, and puts its routes in the report.
 std::unique_ptr<Plan const> make_plan(Source const& source, std::shared_ptr<arrow::Schema> schema,

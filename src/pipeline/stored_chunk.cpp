@@ -27,7 +27,8 @@ std::shared_ptr<Holding> hold_dataset(Budget const& budget, Run const& run) {
 /// Text that repeats is smaller as a dictionary, and is most often wanted as categories.
 std::shared_ptr<arrow::ArrayData> encode_if_repeated(std::shared_ptr<arrow::ArrayData> data) {
   constexpr std::int64_t sample_rows = 1 << 16;
-  if (!is_text(*data->type)) return data;
+  constexpr std::int64_t fewest_rows = 1 << 12;
+  if (!is_text(*data->type) || data->length < fewest_rows) return data;
   auto const type = arrow::dictionary(arrow::int32(), data->type);
   auto const array = arrow::MakeArray(data);
   auto const sample = conform(array->Slice(0, sample_rows), type)->data();

@@ -38,7 +38,7 @@ class StoredSource final : public Source {
   StoredSource(std::shared_ptr<arrow::Schema> schema, std::vector<StoredChunk> chunks,
                Origin origin)
       : schema_{std::move(schema)},
-        names_{schema_->field_names()},
+        names_{origin.outline ? origin.outline->column_names() : schema_->field_names()},
         chunks_{std::move(chunks)},
         origin_{std::move(origin)} {
     bool const has_parts = !origin_.parts.empty();
@@ -55,8 +55,9 @@ class StoredSource final : public Source {
   [[nodiscard]] bool is_stored() const override { return true; }
 
   [[nodiscard]] std::shared_ptr<arrow::Field> field(std::string const& name,
-                                                    Form /*form*/) const override {
+                                                    Form form) const override {
     auto found = schema_->GetFieldByName(name);
+    if (!found && origin_.outline) return origin_.outline->field(name, form);
     if (!found) throw_unknown_column(name, names_);
     return found;
   }
@@ -64,6 +65,15 @@ class StoredSource final : public Source {
   [[nodiscard]] std::string locate(std::string const& column, std::int64_t row) const override {
     return origin_.locate ? origin_.locate(column, row)
                           : text("column ", in_quotes(column), ", row ", row);
+  }
+
+  [[nodiscard]] std::int64_t varying_bytes(std::string const& name) const override {
+    auto const column = schema_->GetFieldIndex(name);
+    std::int64_t bytes = 0;
+    for (auto const& chunk : chunks_) {
+      if (chunk.others.contains(column)) bytes += chunk.others.at(column).bytes;
+    }
+    return bytes / std::max<std::int64_t>(rows_, 1);
   }
 
   std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema, Budget const& budget,
@@ -190,7 +200,7 @@ std::vector<StoredChunk> store_rows(Source const& source,
                                     std::shared_ptr<arrow::Schema> const& schema, Budget budget,
                                     ChunkWriter& writer, Run& run) {
   constexpr std::int64_t long_part = 8 << 20;
-  auto const width = row_bytes(*schema);
+  auto const width = decoded_row_bytes(source, *schema);
   budget.fragment_rows = ceil_div(budget.fragment, width);
   // Shuffling then reads whole chunks. Short ones would slow every other use.
   budget.by_parts = source.num_rows() / (std::ssize(source.parts()) + 1) >= long_part / width;

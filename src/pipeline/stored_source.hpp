@@ -19,6 +19,8 @@ struct Origin {
   std::vector<std::int64_t> parts;  ///< The chunks, if this is empty.
   /// By default an error names the column and the row.
   std::function<std::string(std::string const& column, std::int64_t row)> locate;
+  /// If set, it lists the columns, and has the errors of those that could not be stored.
+  std::shared_ptr<Source const> outline;
 };
 
 std::shared_ptr<Source const> stored_source(std::shared_ptr<arrow::Schema> schema,

@@ -28,15 +28,14 @@ void copy_whole(Place const& from, Place const& to, std::int64_t size, ThreadPoo
   deliver(from, {&all, 1}, to.device, to.pinned, pool);
 }
 
-Place copy_down(Place const& from, std::int64_t size, Holding& holding, Ceilings const& ceilings,
-                ThreadPool& pool) {
+Place copy_down(Place const& from, std::int64_t size, Ceilings const& ceilings, ThreadPool& pool) {
   Place lower;
   if (from.device.is_cuda()) lower = admit({}, size, ceilings.on({}), from.device, pool);
   lower.spilled = from.spilled;
   if (lower.memory) {
     copy_whole(from, lower, size, pool);
   } else if (!lower.spilled) {
-    auto spilled = holding.reserve_on_disk(size, ceilings);
+    auto spilled = std::make_shared<Spilled>(size, ceilings);
     write_out(from, size, *spilled, pool);
     lower.spilled = std::move(spilled);
   }
@@ -97,8 +96,8 @@ std::shared_ptr<StoredBlock> StoredBlock::write(std::shared_ptr<Holding> holding
     auto const staged =
         home.is_cuda() ? access.allocator->scratch(size) : access.allocator->host_scratch(size);
     fill(staged);
-    place = copy_down({.memory = staged.memory, .device = home, .spilled = nullptr}, size, *holding,
-                      ceilings, *access.pool);
+    place = copy_down({.memory = staged.memory, .device = home, .spilled = nullptr}, size, ceilings,
+                      *access.pool);
   }
   return std::make_shared<StoredBlock>(std::move(holding), home, size, std::move(place))->enlist();
 }
@@ -247,7 +246,7 @@ void StoredBlock::move_down(Device device, Ceilings const& ceilings) {
     // A borrower may have let go with its kernels still queued.
     if (device.is_cuda() && holding_->keeping() == Keeping::result) cuda::synchronize_device();
     ThreadPool pool{download_threads(), device};
-    lower = copy_down(from, size_, *holding_, holding_->ceilings().within(ceilings), pool);
+    lower = copy_down(from, size_, holding_->ceilings().within(ceilings), pool);
   }
   relocate(from, lower, uses);
 }

@@ -22,10 +22,12 @@ using Blocks = std::vector<std::shared_ptr<StoredBlock>>;
 
 constexpr auto everything = std::numeric_limits<std::int64_t>::max();
 
-enum class Among : std::uint8_t { all, all_but_pages, counted, stale };
+/// `obtainable` are those that a call may count on beside its own pages.
+enum class Among : std::uint8_t { all, obtainable, counted, stale };
 
-bool may_give_way(Holding const& holding, Among among) {
+bool may_give_way(Holding const& holding, Device device, Among among) {
   if (holding.is_lost_to_fork()) return false;
+  if (among == Among::obtainable && !device.is_cuda() && holding.ceilings().disk == 0) return false;
   if (among != Among::stale) return among == Among::all || holding.keeping() != Keeping::pages;
   // Datasets that are scanned in turn stay where they are.
   return ledger().clock - holding.last_use > 2 * ledger().contents;
@@ -37,7 +39,7 @@ Blocks choose(Device device, std::int64_t bytes, Among among) {
   std::scoped_lock const lock{ledger().mutex};
   std::vector<Holding*> holdings;
   std::ranges::copy_if(ledger().holdings, std::back_inserter(holdings),
-                       [&](auto const* holding) { return may_give_way(*holding, among); });
+                       [&](auto const* holding) { return may_give_way(*holding, device, among); });
   std::ranges::sort(holdings, {}, [](auto const* holding) {
     return std::pair{holding->keeping(), holding->last_use};
   });
@@ -58,14 +60,29 @@ Blocks choose(Device device, std::int64_t bytes, Among among) {
   return chosen;
 }
 
+std::int64_t size_of(Blocks const& blocks) {
+  std::int64_t bytes = 0;
+  for (auto const& block : blocks) bytes += block->size();
+  return bytes;
+}
+
+/// On whose behalf blocks move.
+struct Mover {
+  Ceilings ceilings;
+  ProgressCallback on_progress;
+
+  static Mover of(Options const& options) { return {Ceilings::of(options), options.on_progress}; }
+};
+
 /// False if nothing was idle. One block that cannot be written does not stop the others.
-bool move_down(Device device, std::int64_t bytes, Among among, Ceilings const& ceilings) {
+bool move_down(Device device, std::int64_t bytes, Among among, Mover const& mover) {
   auto const blocks = choose(device, bytes, among);
   std::exception_ptr failure;
   std::size_t failures = 0;
-  for (auto const& block : blocks) {
+  for (std::int64_t done = 0; auto const& block : blocks) {
+    if (mover.on_progress) mover.on_progress("Spilling", done++, std::ssize(blocks));
     try {
-      block->move_down(device, ceilings);
+      block->move_down(device, mover.ceilings);
     } catch (SpillError const&) {
       failure = std::current_exception();
       ++failures;
@@ -77,11 +94,11 @@ bool move_down(Device device, std::int64_t bytes, Among among, Ceilings const& c
 
 /// A block that is used while it moves stays, so one round may not be enough, nor any number.
 template <class Excess>
-void move_excess(Device device, Among among, Ceilings const& ceilings, Excess const& excess) {
+void move_excess(Device device, Among among, Mover const& mover, Excess const& excess) {
   constexpr int most_rounds = 16;
   for (int round = 0; round < most_rounds; ++round) {
     auto const bytes = excess();
-    if (bytes <= 0 || !move_down(device, bytes, among, ceilings)) return;
+    if (bytes <= 0 || !move_down(device, bytes, among, mover)) return;
   }
 }
 
@@ -93,35 +110,39 @@ std::int64_t store::free_bytes(Device device) {
 }
 
 std::int64_t store::idle_bytes(Device device) {
-  std::int64_t bytes = 0;
-  for (auto const& block : choose(device, everything, Among::all_but_pages)) bytes += block->size();
-  return bytes;
+  return size_of(choose(device, everything, Among::obtainable));
 }
 
-void store::shrink(Device device, std::int64_t ceiling, Ceilings const& ceilings) {
-  move_excess(device, Among::counted, ceilings,
-              [&] { return ledger().in_memory(device) - ceiling; });
+void store::shrink(Device device, std::int64_t ceiling, Options const& options) {
+  try {
+    move_excess(device, Among::counted, Mover::of(options),
+                [&] { return ledger().in_memory(device) - ceiling; });
+  } catch (SpillError const&) {  // NOLINT(bugprone-empty-catch)
+  }
 }
 
-void store::make_room(Device device, std::int64_t bytes, Ceilings const& ceilings) {
-  move_excess(device, Among::all, ceilings, [&] {
+void store::make_room(Device device, std::int64_t bytes, Options const& options) {
+  if (bytes <= 0) return;
+  auto const lacking = [&] {
     if (device.is_cuda() && free_bytes(device) < bytes) Arena::trim_all(device);
     return bytes - free_bytes(device);
-  });
-  if (device.is_cuda() && free_bytes(device) < bytes) Arena::trim_all(device);
+  };
+  move_excess(device, Among::all, Mover::of(options), lacking);
 }
 
 void store::displace_stale(Device device, std::int64_t bytes, std::int64_t ceiling,
                            Ceilings const& ceilings) {
   if (bytes > ceiling) return;
-  move_excess(device, Among::stale, ceilings,
+  move_excess(device, Among::stale, {ceilings, {}},
               [&] { return ledger().in_memory(device) + bytes - ceiling; });
 }
 
 bool store::relieve(Device device, std::int64_t bytes) {
+  auto const lacking = bytes - free_bytes(device);
+  bool const is_hopeless = lacking > 0 && lacking > size_of(choose(device, lacking, Among::all));
   // What is free may be in pieces, or not to be had.
-  auto const lacking = std::max(bytes - free_bytes(device), bytes / 8 + 1);
-  if (move_down(device, lacking, Among::all, {})) return true;
+  if (!is_hopeless && move_down(device, std::max(lacking, bytes / 8 + 1), Among::all, {}))
+    return true;
   // A move waits for nothing, so this wait ends.
   if (ledger().moves_under_way == 0) return false;
   while (ledger().moves_under_way > 0) std::this_thread::sleep_for(std::chrono::milliseconds{1});
@@ -136,11 +157,11 @@ Tiers stored() {
   auto const& memory = ledger().memory;
   return {.gpu = std::accumulate(memory.begin() + 1, memory.end(), std::int64_t{0}),
           .host = memory.front(),
-          .disk = ledger().disk};
+          .disk = spilled_bytes()};
 }
 
 void make_room(std::optional<std::int64_t> bytes, Options const& options) {
-  store::make_room(options.device, bytes.value_or(everything), Ceilings::of(options));
+  store::make_room(options.device, bytes.value_or(everything), options);
 }
 
 }  // namespace headrace

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "headrace/device.hpp"
+#include "headrace/options.hpp"
 #include "store/ceilings.hpp"
 
 namespace headrace::store {
@@ -16,11 +16,12 @@ std::int64_t free_bytes(Device device);
 /// What could be freed on a device beyond that, but for pages.
 std::int64_t idle_bytes(Device device);
 
-/// Until the Store's count on the device is at most `ceiling`.
-void shrink(Device device, std::int64_t ceiling, Ceilings const& ceilings);
+/// Until the Store's count on the device is at most `ceiling`. What cannot be written stays: it is
+/// no fault of the call that asks.
+void shrink(Device device, std::int64_t ceiling, Options const& options);
 
 /// Until so much is free on the device.
-void make_room(Device device, std::int64_t bytes, Ceilings const& ceilings);
+void make_room(Device device, std::int64_t bytes, Options const& options);
 
 /// Makes room under the ceiling at the cost of datasets that nobody reads any more.
 void displace_stale(Device device, std::int64_t bytes, std::int64_t ceiling,

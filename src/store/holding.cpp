@@ -24,19 +24,4 @@ Holding::~Holding() {
 
 bool Holding::is_lost_to_fork() const { return device_.is_cuda() && getpid() != process_; }
 
-std::shared_ptr<Spilled> Holding::reserve_on_disk(std::int64_t bytes, Ceilings const& ceilings) {
-  auto const folder = prepare_spill_folder(ceilings);
-  std::shared_ptr<SpillFile> file;
-  {
-    std::scoped_lock const lock{ledger().mutex};
-    file = file_.lock();
-  }
-  if (!file || file->is_shared() || file->folder() != folder) {
-    file = std::make_shared<SpillFile>(folder);
-    std::scoped_lock const lock{ledger().mutex};
-    file_ = file;
-  }
-  return std::make_shared<Spilled>(std::move(file), bytes, ceilings);
-}
-
 }  // namespace headrace

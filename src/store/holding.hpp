@@ -4,11 +4,9 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 
 #include "headrace/device.hpp"
 #include "store/ceilings.hpp"
-#include "store/spill_file.hpp"
 
 namespace headrace {
 
@@ -37,9 +35,6 @@ class Holding {
   /// A forked child has neither the GPU nor the pinned memory.
   [[nodiscard]] bool is_lost_to_fork() const;
 
-  /// Room on disk, under these ceilings.
-  std::shared_ptr<Spilled> reserve_on_disk(std::int64_t bytes, Ceilings const& ceilings);
-
   // Under the ledger's mutex.
 
   /// By the ordinal of the device whose memory they are in, and then by age.
@@ -51,7 +46,6 @@ class Holding {
   Device device_;
   Ceilings ceilings_;
   pid_t process_;
-  std::weak_ptr<SpillFile> file_;
 };
 
 }  // namespace headrace

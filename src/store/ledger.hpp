@@ -3,15 +3,18 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
+#include <string>
 
 #include "headrace/device.hpp"
 
 namespace headrace {
 
 class Holding;
+class SpillFile;
 
 /// The bytes in one tier.
 class Account {
@@ -40,8 +43,9 @@ struct Ledger {
 
   std::mutex mutex;
   std::set<Holding*> holdings;
-  std::int64_t contents = 0;  ///< The size of all datasets.
-  std::int64_t clock = 0;     ///< The bytes that have been written and read.
+  std::map<std::string, std::weak_ptr<SpillFile>> spill_files;  ///< The newest in each folder.
+  std::int64_t contents = 0;                                    ///< The size of all datasets.
+  std::int64_t clock = 0;  ///< The bytes that have been written and read.
   std::int64_t blocks_made = 0;
 };
 

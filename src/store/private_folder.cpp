@@ -1,10 +1,12 @@
 #include "store/private_folder.hpp"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -65,13 +67,32 @@ class Folder {
   Folder(Folder const&) = delete;
   Folder& operator=(Folder const&) = delete;
 
+  /// For a forked child, or freeing what it has inherited would delete its parent's files.
+  void cut_off() const {
+    auto const nowhere = open("/dev/null", O_PATH | O_CLOEXEC);
+    dup3(nowhere, descriptor_, O_CLOEXEC);
+    close(nowhere);
+  }
+
+  [[nodiscard]] std::int64_t bytes() const {
+    std::int64_t all = 0;
+    std::error_code gone;
+    for (auto const& entry : std::filesystem::directory_iterator{link(), gone}) {
+      auto const size = entry.file_size(gone);
+      if (!gone) all += static_cast<std::int64_t>(size);
+    }
+    return all;
+  }
+
   /// After an ordinary exit nobody need wait for the sweeper.
   ~Folder() {
     std::error_code ignored;
     if (getpid() == process_) std::filesystem::remove_all(path_, ignored);
   }
 
-  [[nodiscard]] bool exists() const { return access(path_.c_str(), F_OK) == 0; }
+  [[nodiscard]] bool is_usable() const {
+    return getpid() == process_ && access(path_.c_str(), F_OK) == 0;
+  }
   [[nodiscard]] std::string link() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
 
  private:
@@ -80,17 +101,43 @@ class Folder {
   pid_t process_ = getpid();
 };
 
+struct Folders {
+  std::mutex mutex;
+  std::map<std::string, Folder> by_parent;
+  std::int64_t prefixes = 0;
+};
+
+Folders& folders() {
+  static Folders only;
+  [[maybe_unused]] static int const watched =
+      pthread_atfork([] { only.mutex.lock(); }, [] { only.mutex.unlock(); },
+                     [] {
+                       for (auto const& [parent, folder] : only.by_parent) folder.cut_off();
+                       only.mutex.unlock();
+                     });
+  return only;
+}
+
+std::atomic<bool> is_in_use = false;
+
 }  // namespace
 
-std::string private_folder(Ceilings const& ceilings) {
-  static std::mutex mutex;
-  static std::map<std::string, Folder> folders;
+std::string private_prefix(Ceilings const& ceilings) {
   auto const parent = prepare_spill_folder(ceilings);
+  auto& [mutex, by_parent, prefixes] = folders();
+  is_in_use = true;
   std::scoped_lock const lock{mutex};
-  if (auto const known = folders.find(parent); known != folders.end() && !known->second.exists()) {
-    folders.erase(known);
-  }
-  return folders.try_emplace(parent, parent).first->second.link();
+  std::erase_if(by_parent, [](auto const& entry) { return !entry.second.is_usable(); });
+  return by_parent.try_emplace(parent, parent).first->second.link() + "/" +
+         std::to_string(++prefixes);
+}
+
+std::int64_t private_bytes() {
+  if (!is_in_use) return 0;
+  std::scoped_lock const lock{folders().mutex};
+  std::int64_t bytes = 0;
+  for (auto const& [parent, folder] : folders().by_parent) bytes += folder.bytes();
+  return bytes;
 }
 
 }  // namespace headrace

@@ -15,9 +15,12 @@
 #include "core/xxh64.hpp"
 #include "headrace/error.hpp"
 #include "store/ledger.hpp"
+#include "store/private_folder.hpp"
 
 namespace headrace {
 namespace {
+
+constexpr auto unlimited = std::numeric_limits<std::int64_t>::max();
 
 template <class... Parts>
 [[noreturn]] void fail(std::string const& folder, Parts const&... what) {
@@ -60,7 +63,19 @@ std::uint32_t checksum_of_segment(std::span<std::uint8_t const> from_its_start) 
       xxh64(from_its_start.data(), std::min(std::ssize(from_its_start), Spilled::segment_bytes)));
 }
 
+std::shared_ptr<void> charge_disk(std::int64_t bytes, Ceilings const& ceilings) {
+  auto const room = spill_room(ceilings);
+  auto const ceiling = ceilings.disk ? *ceilings.disk - private_bytes() : unlimited;
+  if (auto charge = bytes <= room ? ledger().disk.charge(bytes, ceiling) : nullptr) return charge;
+  fail(ceilings.spill_folder(), "is full: ", in_megabytes(bytes), " more are needed and ",
+       in_megabytes(room), " are left",
+       ceilings.disk ? text(" under the disk limit of ", in_megabytes(*ceilings.disk)) : "",
+       "; raise a limit, or choose another folder with spill_dir");
+}
+
 }  // namespace
+
+std::int64_t spilled_bytes() { return ledger().disk + private_bytes(); }
 
 std::string prepare_spill_folder(Ceilings const& ceilings) {
   std::error_code error;
@@ -77,7 +92,24 @@ std::int64_t spill_room(Ceilings const& ceilings) {
   if (error) fail_to_write(folder, error);
   auto const room = static_cast<std::int64_t>(
       space.available - std::min({space.available, space.capacity / 20, most_left_free}));
-  return ceilings.disk ? std::clamp<std::int64_t>(*ceilings.disk - ledger().disk, 0, room) : room;
+  return ceilings.disk ? std::clamp<std::int64_t>(*ceilings.disk - spilled_bytes(), 0, room) : room;
+}
+
+std::shared_ptr<SpillFile> SpillFile::current(Ceilings const& ceilings) {
+  // Where holes cannot be made, space comes back only with a whole file.
+  auto const full_at = std::max<std::int64_t>(ledger().disk / 16, 1 << 30);
+  auto const folder = prepare_spill_folder(ceilings);
+  std::shared_ptr<SpillFile> file;
+  {
+    std::scoped_lock const lock{ledger().mutex};
+    file = ledger().spill_files[folder].lock();
+  }
+  if (file && !file->is_shared() && file->end_ < full_at) return file;
+  file = std::make_shared<SpillFile>(folder);
+  std::scoped_lock const lock{ledger().mutex};
+  std::erase_if(ledger().spill_files, [](auto const& entry) { return entry.second.expired(); });
+  ledger().spill_files[folder] = file;
+  return file;
 }
 
 SpillFile::SpillFile(std::string folder)
@@ -89,19 +121,26 @@ SpillFile::~SpillFile() { close(descriptor_); }
 
 bool SpillFile::is_shared() const { return generation_ != ledger().generation; }
 
-Spilled::Spilled(std::shared_ptr<SpillFile> file, std::int64_t size, Ceilings const& ceilings)
-    : file_{std::move(file)}, size_{size}, checksums_(ceil_div(size, segment_bytes)) {
-  auto const room = spill_room(ceilings);
-  auto const limit = ceilings.disk.value_or(std::numeric_limits<std::int64_t>::max());
-  if (size <= room) charge_ = ledger().disk.charge(size, limit);
-  if (!charge_) {
-    fail(file_->folder_, "is full: ", in_megabytes(size), " more are needed and ",
-         in_megabytes(room), " are left",
-         ceilings.disk ? text(" under the disk limit of ", in_megabytes(limit)) : "",
-         "; raise a limit, or choose another folder with spill_dir");
+DiskReservation::DiskReservation(std::int64_t bytes, Ceilings const& ceilings)
+    : file_{prepare_spill_folder(ceilings)}, bytes_{bytes}, charge_{charge_disk(bytes, ceilings)} {
+  while (fallocate(file_.descriptor_, 0, 0, bytes) != 0 && errno != EOPNOTSUPP) {
+    if (errno != EINTR) fail_to_write(file_.folder_, last_error());
   }
-  start_ = file_->end_.fetch_add(round_up(size, segment_bytes));
 }
+
+void DiskReservation::keep_share(std::int64_t part, std::int64_t whole) {
+  auto const kept = static_cast<std::int64_t>(
+      static_cast<double>(bytes_) * static_cast<double>(part) / static_cast<double>(whole));
+  charge_ = ledger().disk.charge(kept, unlimited);
+  if (ftruncate(file_.descriptor_, kept) != 0) fail_to_write(file_.folder_, last_error());
+}
+
+Spilled::Spilled(std::int64_t size, Ceilings const& ceilings)
+    : charge_{charge_disk(size, ceilings)},
+      file_{SpillFile::current(ceilings)},
+      size_{size},
+      start_{file_->end_.fetch_add(round_up(size, segment_bytes))},
+      checksums_(ceil_div(size, segment_bytes)) {}
 
 Spilled::~Spilled() {
   if (file_->is_shared()) return;

@@ -15,6 +15,10 @@ namespace headrace {
 /// however the process ends. Failures are SpillErrors that name the folder.
 class SpillFile {
  public:
+  /// The one that is being filled in the ceilings' folder. All that is kept shares a few files, or
+  /// the process could run out of descriptors.
+  static std::shared_ptr<SpillFile> current(Ceilings const& ceilings);
+
   explicit SpillFile(std::string folder);
   SpillFile(SpillFile const&) = delete;
   SpillFile& operator=(SpillFile const&) = delete;
@@ -22,10 +26,10 @@ class SpillFile {
 
   /// After a fork two processes have the file, so neither may change it.
   [[nodiscard]] bool is_shared() const;
-  [[nodiscard]] std::string const& folder() const { return folder_; }
 
  private:
   friend class Spilled;
+  friend class DiskReservation;
 
   std::string folder_;
   int generation_;
@@ -39,7 +43,7 @@ class Spilled {
   /// Each has a checksum, so writes start at a multiple of this.
   static constexpr std::int64_t segment_bytes = 16 << 10;
 
-  Spilled(std::shared_ptr<SpillFile> file, std::int64_t size, Ceilings const& ceilings);
+  Spilled(std::int64_t size, Ceilings const& ceilings);
   Spilled(Spilled const&) = delete;
   Spilled& operator=(Spilled const&) = delete;
   ~Spilled();
@@ -51,12 +55,29 @@ class Spilled {
  private:
   void read_segments(std::int64_t offset, std::span<std::uint8_t> into) const;
 
+  std::shared_ptr<void> charge_;
   std::shared_ptr<SpillFile> file_;
   std::int64_t size_;
-  std::int64_t start_ = 0;
-  std::shared_ptr<void> charge_;
+  std::int64_t start_;
   std::vector<std::uint32_t> checksums_;
 };
+
+/// Room on disk that is held for someone else to write.
+class DiskReservation {
+ public:
+  DiskReservation(std::int64_t bytes, Ceilings const& ceilings);
+
+  /// Frees all but this share of it.
+  void keep_share(std::int64_t part, std::int64_t whole);
+
+ private:
+  SpillFile file_;
+  std::int64_t bytes_;
+  std::shared_ptr<void> charge_;
+};
+
+/// The bytes of all spill files.
+std::int64_t spilled_bytes();
 
 /// Makes the folder if it is missing, and returns it.
 std::string prepare_spill_folder(Ceilings const& ceilings);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <mutex>
 #include <numeric>
+#include <vector>
 
 #include "core/clones.hpp"
 
@@ -22,14 +23,19 @@ HEADRACE_CPU_CLONES bool all_accepted(float const* begin, float const* end, Acce
 constexpr std::int64_t rows_at_once = 2048;
 
 HEADRACE_CPU_CLONES Tally tally_rows(float const* first, std::int64_t count, std::int64_t stride,
-                                     std::int64_t columns) {
+                                     std::span<std::uint32_t> in_columns) {
   std::array<std::uint32_t, rows_at_once> present{};
   std::uint32_t infinite = 0;
-  for (std::int64_t column = 0; column < columns; ++column, first += stride) {
+  for (auto& in_column : in_columns) {
+    std::uint32_t sum = 0;
     for (std::int64_t row = 0; row < count; ++row) {
-      present[row] += static_cast<std::uint32_t>(!std::isnan(first[row]));
+      auto const one = static_cast<std::uint32_t>(!std::isnan(first[row]));
+      present[row] += one;
+      sum += one;
       infinite |= static_cast<std::uint32_t>(!Accepted{}.includes(first[row]));
     }
+    in_column = sum;
+    first += stride;
   }
   return {.present = std::accumulate(present.begin(), present.end(), std::uint64_t{0}),
           .fullest_row = std::ranges::max(present),
@@ -49,15 +55,22 @@ Tally tally_values(float const* values, std::int64_t rows, std::int64_t columns,
     return all;
   }
   std::mutex mutex;
+  std::vector<std::int64_t> in_columns(columns);
   pool.parallel_for(ceil_div(rows, rows_at_once), [&](std::int64_t i) {
     auto const first = i * rows_at_once;
-    auto const some =
-        tally_rows(values + first, std::min(rows_at_once, rows - first), rows, columns);
+    std::vector<std::uint32_t> own(columns);
+    auto const some = tally_rows(values + first, std::min(rows_at_once, rows - first), rows, own);
     std::scoped_lock const lock{mutex};
     all = {.present = all.present + some.present,
            .fullest_row = std::max(all.fullest_row, some.fullest_row),
            .infinite = all.infinite | some.infinite};
+    std::ranges::transform(in_columns, own, in_columns.begin(), std::plus{});
   });
+  for (auto const present : in_columns) {
+    if (present * 5 > rows) continue;
+    ++all.thin_columns;
+    all.thin_values += present;
+  }
   return all;
 }
 

@@ -32,6 +32,9 @@ struct Tally {
   std::uint64_t present = 0;
   std::uint32_t fullest_row = 0;
   std::uint32_t infinite = 0;  ///< Not 0 if any is.
+  /// On the CPU: the columns that have under a fifth of their values, and those values.
+  std::uint64_t thin_columns = 0;
+  std::uint64_t thin_values = 0;
 };
 
 /// Of a matrix in column order on the queue's device.

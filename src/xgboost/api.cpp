@@ -50,6 +50,14 @@ void Api::check(int status) const {
   throw Error{text("XGBoost: ", message)};
 }
 
+std::string Api::config() const {
+  char const* json = nullptr;
+  check(get_config(&json));
+  return json;
+}
+
+bool Api::uses_rmm() const { return config().find(R"("use_rmm":true)") != std::string::npos; }
+
 std::string array_interface(void const* values, std::int64_t rows, std::int64_t columns) {
   // std::to_string, because a stream would follow the locale's digit grouping.
   return R"({"data":[)" + std::to_string(reinterpret_cast<std::uintptr_t>(values)) +

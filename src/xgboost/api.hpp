@@ -15,6 +15,10 @@ struct Api {
   /// Throws XGBoost's message if a call has failed.
   void check(int status) const;
 
+  /// Its settings on this thread, as JSON.
+  [[nodiscard]] std::string config() const;
+  [[nodiscard]] bool uses_rmm() const;
+
   using Reset = void(void* iterator);
   using Next = int(void* iterator);
   using Create = int(void* iterator, MatrixHandle proxy, MatrixHandle reference, Reset* reset,

@@ -7,10 +7,6 @@
 
 namespace headrace::xgboost {
 
-/// Throws at once if training could not fit, wherever the matrix went.
-void check_room(Dataset const& data, MatrixLayout const& layout, MatrixSpec const& spec,
-                Options const& options);
-
 /// The matrix without its labels, in core or not. Room is made for it, and then for training.
 OwnedMatrix build_features(Api const& api, Dataset const& data, MatrixLayout const& layout,
                            MatrixSpec const& spec, std::optional<Tensor> const& weights, Run& run);

@@ -71,7 +71,7 @@ std::string describe(Build const& build, Device device) {
   auto config = R"({"missing":NaN,"nthread":)" + std::to_string(build.threads) + R"(,"max_bin":)" +
                 std::to_string(build.max_bin);
   if (!build.paging) return config + "}";
-  config += R"(,"cache_prefix":")" + build.paging->folder + R"(/matrix")";
+  config += R"(,"cache_prefix":")" + build.paging->prefix + '"';
   if (!device.is_cuda()) return config + R"(,"on_host":false})";
   auto const thousandths = std::lround(std::ceil(std::min(build.paging->host_ratio, 1.0) * 1000));
   return config + R"(,"on_host":true,"min_cache_page_bytes":)" +
@@ -81,12 +81,8 @@ std::string describe(Build const& build, Device device) {
 
 class PoolScope {
  public:
-  explicit PoolScope(Api const& api) : api_{&api} {
-    char const* config = nullptr;
-    api.check(api.get_config(&config));
-    before_ = config;
-    if (before_.find(R"("use_rmm":true)") != std::string::npos) return;
-    api.check(api.set_config(R"({"use_cuda_async_pool":true})"));
+  explicit PoolScope(Api const& api) : api_{&api}, before_{api.config()} {
+    if (!api.uses_rmm()) api.check(api.set_config(R"({"use_cuda_async_pool":true})"));
   }
 
   PoolScope(PoolScope const&) = delete;

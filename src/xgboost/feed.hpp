@@ -20,9 +20,9 @@ struct Feed {
   std::span<std::string const> categories;
 };
 
-/// The pages of an external matrix are in a folder for the CPU, and in memory for a GPU.
+/// The pages of an external matrix are in files for the CPU, and in memory for a GPU.
 struct Paging {
-  std::string folder;
+  std::string prefix;  ///< Of the files' paths.
   double host_ratio = 0;
   std::int64_t page_bytes = 0;
 };

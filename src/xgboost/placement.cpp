@@ -26,9 +26,9 @@ std::int64_t row_state_bytes(std::int64_t rows, std::int64_t sorted_rows, Traini
 
 /// A job is refused on this, so it must not be too high.
 std::int64_t least_training_bytes(MatrixSize const& size, Training const& training, Device device) {
-  return row_state_bytes(training.rows.value_or(size.rows), training.sorted_rows.value_or(0),
-                         training, device) /
-         5 * 4;
+  auto const usual = row_state_bytes(training.rows.value_or(size.rows),
+                                     training.sorted_rows.value_or(0), training, device);
+  return usual - usual / (device.is_cuda() ? 5 : 3);
 }
 
 std::int64_t histogram_bytes(MatrixSize const& size, Training const& training) {
@@ -65,9 +65,19 @@ std::int64_t matrix_bytes(MatrixSize const& size, Device device) {
   constexpr std::int64_t index_bytes = 8;
   std::int64_t const bin_bytes = size.most_bins <= 256 ? 1 : 2;
   auto const by_row = size.rows * index_bytes + size.present * (is_dense ? bin_bytes : 4);
-  auto const by_column = std::min(all * bin_bytes + (is_dense ? 0 : all / 8),
-                                  size.present * (bin_bytes + index_bytes));
+  // With one thin column, all have room for their values' rows.
+  auto const slots = all - size.unlisted;
+  auto const by_column =
+      slots * (bin_bytes + (size.unlisted > 0 ? index_bytes : 0)) + (is_dense ? 0 : slots / 8);
   return labels + by_row + by_column;
+}
+
+std::int64_t most_file_bytes(MatrixSize const& size, std::int64_t pages) {
+  // Each page has the cuts and a count for each bin.
+  constexpr std::int64_t page_bytes_of_a_bin = 16;
+  constexpr std::int64_t header_bytes = 4096;
+  auto const bins = size.columns * (std::min(size.most_bins, size.rows) + 4);
+  return matrix_bytes(size, {}) + pages * (header_bytes + bins * page_bytes_of_a_bin);
 }
 
 std::int64_t training_bytes(MatrixSize const& size, Training const& training, Device device) {
@@ -80,12 +90,15 @@ std::int64_t training_bytes(MatrixSize const& size, Training const& training, De
   return state + histograms + (device.is_cuda() ? kernels : 0);
 }
 
-void require_room_to_train(MatrixSize const& size, Training const& training, Room const& room) {
+void require_room_to_train(MatrixSize const& size, MatrixSpec const& spec, Room const& room) {
+  auto const& training = spec.training;
   auto const least = least_training_bytes(size, training, room.device);
-  if (least <= room.on_device) return;
+  if (least <= room.on_device || spec.external_memory == false) return;
   bool const sorts = training.sorted_rows.value_or(0) > 0;
   refuse(text("XGBoost needs at least ", in_megabytes(least), " to train on ",
-              training.rows.value_or(size.rows), " rows, beside its matrix, and ", there_is(room)),
+              training.rows.value_or(size.rows), " rows",
+              training.outputs > 1 ? text(" of ", training.outputs, " classes") : "",
+              ", beside its matrix, and ", there_is(room)),
          text("use fewer rows", sorts ? ", or a metric that sorts fewer (AUC and ranking do)" : "",
               room.device.is_cuda() ? ", or the CPU" : ""));
 }
@@ -108,10 +121,7 @@ Placement place_matrix(MatrixSize const& size, MatrixSpec const& spec, std::int6
                                                      !(paging_saves_nothing && may_fit));
   placement.device_bytes = matrix;
   placement.reason = spec.external_memory ? "as asked" : sizes;
-  if (!placement.external) {
-    if (!may_fit) refuse(sizes, "let it use external memory, or use fewer rows or features");
-    return placement;
-  }
+  if (!placement.external) return placement;
 
   // The CPU's share is the page cache. Whoever asks for external memory wants the GPU's.
   auto const labels = size.rows * label_and_weight_bytes;
@@ -121,9 +131,11 @@ Placement place_matrix(MatrixSize const& size, MatrixSpec const& spec, std::int6
   placement.outside_bytes = matrix - placement.device_bytes;
   placement.page_bytes = std::min(page, matrix / (pages_at_once + 1));
   if (auto const outside = room.outside(); placement.outside_bytes > outside) {
-    refuse(text(sizes, ", so ", in_megabytes(placement.outside_bytes), " must go to ",
-                room.outside_name(), ", which has room for ", in_megabytes(outside)),
-           "use fewer rows or features, or a smaller max_bin");
+    refuse(text(spec.external_memory ? "external memory is asked for" : sizes, ", so ",
+                in_megabytes(placement.outside_bytes), " must go to ", room.outside_name(),
+                ", which has room for ", in_megabytes(outside)),
+           text(device.is_cuda() ? "" : "raise the disk limit, choose another spill_dir, or ",
+                "use fewer rows or features"));
   }
   return placement;
 }

@@ -20,6 +20,8 @@ struct MatrixSize {
   std::int64_t present = 0;      ///< Values that are not missing.
   std::int64_t fullest_row = 0;  ///< The most of them in one row.
   std::int64_t most_bins = 0;    ///< Of one column.
+  /// On the CPU: the missing values of columns that are so thin that XGBoost lists the others.
+  std::int64_t unlisted = 0;
 };
 
 /// What a job could have, with all that is idle moved away.
@@ -38,11 +40,14 @@ struct Placement : MatrixPlacement {
 /// XGBoost's quantised matrix, with its copy of the label and weight.
 std::int64_t matrix_bytes(MatrixSize const& size, Device device);
 
+/// The most that the CPU's external matrix takes on disk, in so many pages.
+std::int64_t most_file_bytes(MatrixSize const& size, std::int64_t pages);
+
 /// What training is likely to take beside its matrices.
 std::int64_t training_bytes(MatrixSize const& size, Training const& training, Device device);
 
 /// Throws OutOfMemoryError if the rows are too many wherever the matrix goes.
-void require_room_to_train(MatrixSize const& size, Training const& training, Room const& room);
+void require_room_to_train(MatrixSize const& size, MatrixSpec const& spec, Room const& room);
 
 /// `building_bytes` are needed on the device until the matrix is made. Throws OutOfMemoryError.
 Placement place_matrix(MatrixSize const& size, MatrixSpec const& spec, std::int64_t building_bytes,

@@ -6,6 +6,7 @@
 #include "headrace/error.hpp"
 #include "xgboost/features.hpp"
 #include "xgboost/queries.hpp"
+#include "xgboost/room.hpp"
 #include "xgboost/row_values.hpp"
 
 namespace headrace::xgboost {
@@ -30,7 +31,7 @@ void check_spec(Dataset const& data, MatrixLayout const& layout, MatrixSpec cons
 
 }  // namespace
 
-MatrixHandle Library::quantile_matrix(Dataset const& data, MatrixSpec const& spec,
+MatrixHandle Library::quantile_matrix(Dataset const& data, MatrixSpec spec,
                                       Options const& options) const {
   auto const layout = MatrixLayout::of(data.source(), spec.features, float32, spec.categories);
   check_spec(data, layout, spec);
@@ -39,7 +40,10 @@ MatrixHandle Library::quantile_matrix(Dataset const& data, MatrixSpec const& spe
     throw UsageError{
         text("XGBoost takes under 2^32 rows on one GPU or in queries, not ", data.num_rows())};
   }
-  check_room(data, layout, spec, options);
+  // What is free inside another library's pool cannot be known.
+  if (!spec.external_memory && options.device.is_cuda() && api_->uses_rmm())
+    spec.external_memory = false;
+  check_room(guess_size(data.num_rows(), layout, spec.max_bin), spec, options);
   std::optional<Queries> queries;
   if (spec.group) queries.emplace(column_for(data, *spec.group, "group"), options);
   bool const scattered = queries && queries->are_scattered();

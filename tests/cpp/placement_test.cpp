@@ -25,7 +25,7 @@ Room room(std::int64_t memory, std::int64_t disk) {
 
 std::string refusal(MatrixSpec const& spec, Room const& there_is) {
   try {
-    require_room_to_train(size, spec.training, there_is);
+    require_room_to_train(size, spec, there_is);
     place_matrix(size, spec, 0, there_is);
   } catch (OutOfMemoryError const& error) {
     return error.what();
@@ -43,20 +43,23 @@ TEST(Placement, IsInCoreWhileTrainingFitsBesideIt) {
 TEST(Placement, GoesByTheValuesThatArePresent) {
   auto sparse = size;
   sparse.present /= 100;
+  sparse.unlisted = size.present - sparse.present;
   EXPECT_FALSE(place_matrix(sparse, {}, 0, room(gigabyte + gigabyte / 2, 0)).external);
 }
 
 TEST(Placement, RefusesWithWhatIsNeededAndWhatThereIs) {
   EXPECT_NE(refusal({}, room(gigabyte / 10, 9 * gigabyte))
-                .find("at least 352.0 MB to train on 10000000 rows, beside its matrix, and 100.0"),
+                .find("at least 293.3 MB to train on 10000000 rows, beside its matrix, and 100.0"),
             std::string::npos);
   EXPECT_NE(refusal({}, room(gigabyte, gigabyte))
                 .find("2080.0 MB must go to scratch, which has room for 1000.0 MB"),
             std::string::npos);
+}
+
+TEST(Placement, LetsThoseWhoAskForInCoreTry) {
   MatrixSpec in_core;
   in_core.external_memory = false;
-  EXPECT_NE(refusal(in_core, room(gigabyte, 9 * gigabyte)).find("let it use external memory"),
-            std::string::npos);
+  EXPECT_EQ(refusal(in_core, room(gigabyte / 10, 0)), "");
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """XGBoost's matrix in core or outside it, and jobs under tight limits."""
 
 import json
+import os
 import signal
 import stat
 import subprocess
@@ -119,7 +120,9 @@ def test_too_many_rows_are_refused_at_once(device):
     rows = 4_000_000_000
     x = np.broadcast_to(np.float32(1), (rows, 2))
     params = {"objective": "multi:softprob", "num_class": 1000}
-    with pytest.raises(hr.OutOfMemoryError, match=rf"at least .* MB to train on {rows} rows.* MB"):
+    with pytest.raises(
+        hr.OutOfMemoryError, match=rf"MB to train on {rows} rows of 1000 classes.* MB"
+    ):
         hr.xgboost.train(params, x, x[:, 0], verbose_eval=False, device=device)
 
 
@@ -129,6 +132,58 @@ def test_too_little_disk_is_refused_with_the_sizes(tmp_path):
         pytest.raises(hr.OutOfMemoryError, match=rf"{tmp_path}, which has room for 0\.1 MB"),
     ):
         hr.xgboost.dmatrix(clicks(50_000), "y", external_memory=True, device="cpu")
+
+
+@pytest.mark.parametrize("missing", [0, 0.01, 0.5, 0.81, 0.99])
+def test_xgboosts_files_count_in_the_disk_limit(tmp_path, missing):
+    def build():
+        return hr.xgboost.dmatrix(x, y, external_memory=True, device="cpu")
+
+    x = np.random.default_rng(0).random((40_000, 20), np.float32)
+    y = x[:, 0].copy()
+    x[:, ::2][x[:, ::2] < missing] = np.nan
+    with hr.limits(spill_dir=tmp_path, batch="300kB"):
+        first = build()
+        size = sum(path.stat().st_size for path in tmp_path.glob("*/*"))
+        assert hr.stored().disk == size > 0
+        # So what is reserved for it is at least what it takes.
+        with hr.limits(disk=2 * size - 1), pytest.raises(hr.Error, match=str(tmp_path)):
+            build()
+        with hr.limits(disk=4 * size):
+            assert build().num_row() == first.num_row()
+
+
+def test_a_file_that_cannot_be_written_does_not_end_the_process(tmp_path):
+    code = (
+        "import resource, headrace as hr, numpy as np\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))\n"
+        "hr.xgboost.dmatrix(np.ones((10**5, 9)), external_memory=True, device='cpu')"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "SpillError: the spill folder" in done.stderr
+
+
+def test_forked_workers_have_files_of_their_own(tmp_path):
+    code = """
+import multiprocessing, sys, headrace as hr, numpy as np, xgboost as xgb
+
+def error_on(seed):
+    x = np.random.default_rng(seed).random((5000, 3))
+    matrix = hr.xgboost.dmatrix(x, x[:, 0], external_memory=True, device="cpu")
+    all_built.wait()
+    return float(abs(xgb.train({}, matrix, 20).inplace_predict(x) - x[:, 0]).mean())
+
+fork = multiprocessing.get_context("fork")
+all_built = fork.Barrier(3)
+with hr.limits(spill_dir=sys.argv[1]):
+    kept = hr.xgboost.dmatrix(np.eye(9), np.ones(9), external_memory=True, device="cpu")
+    with fork.Pool(3) as pool:
+        print(max(pool.map(error_on, range(3), 1)), xgb.train({}, kept, 1).num_boosted_rounds())
+"""
+    environment = {**os.environ, "OMP_NUM_THREADS": "1"}
+    output = subprocess.check_output([sys.executable, "-c", code, tmp_path], env=environment)
+    assert float(output.split()[0]) < 0.05
 
 
 @pytest.mark.parametrize("killed", [False, True])

@@ -277,6 +277,18 @@ def test_compressed_csv_is_unpacked_into_the_store(tmp_path, spill):
         data = hr.scan(path)
     assert hr.stored().disk > 4e6
     np.testing.assert_array_equal(data.to_table("a", "cpu")["a"].to_numpy(), np.arange(10**6))
+    data = data.persist("b", "cpu")
+    assert (hr.stored().disk, len(data)) == (0, 10**6)
+
+
+def test_a_stored_stream_may_have_unusable_columns():
+    table = pa.table([np.arange(10**6)] * 3, names=["a", "a", "b"])
+    with hr.limits(host="4MB"):
+        data = hr.scan(table.to_reader(10**5))
+    assert data.column_names == ["a", "b"]
+    assert data.to_table("b", "cpu").to_arrow() == table.select([2])
+    with pytest.raises(hr.DataError, match="two columns have this name"):
+        data.to_table("a", "cpu")
 
 
 def test_what_cannot_fit_is_refused_before_it_is_read(write, device, spill):
@@ -299,6 +311,53 @@ def test_a_full_spill_folder_loses_nothing(spill):
             hr.make_room(device="cpu")
     assert 0 < hr.stored().disk <= 5e6
     assert_has(kept, array, "cpu")
+
+
+def test_what_cannot_move_does_not_fail_another_call():
+    with hr.limits(disk=0):
+        kept = hr.scan(counting(20)).persist(device="cpu")
+    with hr.limits(host="4MB"):
+        assert_has(kept, counting(20), "cpu")
+
+
+def test_a_hopeless_allocation_moves_nothing(device):
+    kept = hr.scan(counting(8)).persist(device=device)
+    before = hr.stored()
+    with pytest.raises(hr.OutOfMemoryError):
+        hr.scan(np.broadcast_to(np.float32(1), (10**11, 300))).to_matrix(device=device)
+    assert (hr.stored(), len(kept)) == (before, 200_000)
+
+
+def test_spilling_can_be_interrupted():
+    def interrupt(task, done, total):
+        if task == "Spilling" and done == 2:
+            raise KeyboardInterrupt
+
+    with hr.limits(fragment="1MB"):
+        kept = hr.scan(counting(8)).persist(device="cpu")
+    with hr.progress(interrupt), pytest.raises(KeyboardInterrupt):
+        hr.make_room(device="cpu")
+    assert 0 < hr.stored().disk < hr.stored().host
+    assert_has(kept, counting(8), "cpu")
+
+
+def test_many_results_share_a_spill_file(spill):
+    with hr.limits(spill_dir=spill):
+        results = [hr.scan(counting(3)).to_matrix(device="cpu") for _ in range(20)]
+    hr.make_room(0, "cpu")
+    assert hr.stored() == NOTHING
+    hr.make_room(device="cpu")
+    assert len(spill_files(spill)) == 1
+    del results[1:]
+    assert hr.stored().disk == 3e6
+
+
+def test_text_counts_as_what_it_expands_to(write):
+    path = write({"url": [f"{i % 50:02000}" for i in range(50_000)]})
+    with hr.limits(host="40MB"):
+        batches = hr.scan(path).batches(100, shuffle=True, device="cpu")
+        assert sum(map(len, batches)) == 50_000
+    assert hr.last_report().peak_bytes < 40e6
 
 
 def test_a_missing_temporary_folder_is_named(tmp_path, monkeypatch):
@@ -368,6 +427,7 @@ def test_a_forked_child_and_its_parent_do_not_disturb_each_other(spill):
         ({"disk": 100}, "a disk limit is at least 1kB"),
         ({"disk": "-1"}, "not a size"),
         ({"spill_dir": "s3://bucket"}, "must be a local folder"),
+        ({"spill_dir": "~no-such-user/x"}, "cannot be used"),
         ({"spill_dir": __file__}, "is not one"),
     ],
 )

@@ -1,17 +1,18 @@
 import json
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from xgboost.callback import EarlyStopping, EvaluationMonitor, TrainingCallback
 
 import xgboost as xgb
+from headrace import _native
 from headrace._arguments import Names
 from headrace._errors import UsageError
 from headrace._roles import RowValues
-from headrace._run import Run, running
+from headrace._run import Run, resolve_device, running
 from headrace.xgboost._callbacks import AveragePrecisionAsMap, RoundProgress
 from headrace.xgboost._features import CLASSES_ATTRIBUTE, matrix_classes
 from headrace.xgboost._inputs import Data, Evals, Matrices, Roles
@@ -88,7 +89,7 @@ def train(
             ours.append(EvaluationMonitor(period=int(verbose_eval)))
         if early_stopping_rounds:
             ours.append(EarlyStopping(rounds=early_stopping_rounds, maximize=maximize))
-        with run.stage("train"), _allocator_for(dtrain, settings):
+        with run.stage("train"), _pooled_if_large(dtrain, run, settings.params["device"]):
             booster = xgb.train(
                 {**settings.params, "eval_metric": settings.metrics},
                 dtrain,
@@ -106,12 +107,16 @@ def train(
         return _up_to_best_round(booster) if early_stopping_rounds else booster
 
 
-def _allocator_for(dtrain: xgb.DMatrix, settings: Settings) -> AbstractContextManager[object]:
+@contextmanager
+def _pooled_if_large(dtrain: xgb.DMatrix, run: Run, device: str) -> Iterator[None]:
     """XGBoost's own cache rounds sizes up and never shrinks, which a crowded GPU cannot afford."""
-    is_paged = isinstance(dtrain, xgb.ExtMemQuantileDMatrix) and settings.params["device"] != "cpu"
-    if is_paged and not xgb.get_config()["use_rmm"]:
-        return xgb.config_context(use_cuda_async_pool=True)
-    return nullcontext()
+    is_large = dtrain.num_row() >= 1 << 23 or any(each.external for each in run.report().matrices)
+    if device == "cpu" or not is_large or xgb.get_config()["use_rmm"]:
+        yield
+        return
+    with xgb.config_context(use_cuda_async_pool=True):
+        yield
+    _native.release_idle_memory(resolve_device(device))
 
 
 def _count_classes(matrices: list[xgb.DMatrix], model: xgb.Booster | None) -> int:

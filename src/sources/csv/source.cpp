@@ -96,6 +96,10 @@ class CsvSource final : public FileSource {
     return parts;
   }
 
+  [[nodiscard]] bool is_light() const override {
+    return std::ranges::none_of(files_, [](auto const& file) { return file.unpacked != nullptr; });
+  }
+
   std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema, Budget const& /*budget*/,
                                    Run& run) const override {
     std::vector<std::pair<TextFile const*, Block>> blocks;

@@ -57,6 +57,10 @@ class FrameSource final : public Source {
     return parts;
   }
 
+  [[nodiscard]] std::int64_t varying_bytes(std::string const& column) const override {
+    return Slicer{columns_[numbers_.at(column)], nullptr}.bytes_of_a_row();
+  }
+
   std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema, Budget const& budget,
                                    Run& run) const override {
     if (device_.is_cuda()) {

@@ -70,17 +70,22 @@ Dataset scan_stream(arrow::RecordBatchReader& stream, Options const& options,
   if (!read_past(std::min(most_in_memory, budget.fragment))) return backlog.take(backlog.bytes());
 
   ChunkWriter writer{budget, run};
-  std::shared_ptr<arrow::Schema> schema;
+  auto const outline = std::make_shared<Dataset>(Backlog{stream.schema()}.take(0));
+  auto names = outline->column_names();
+  std::erase_if(names, [&](auto const& name) { return stream.schema()->GetFieldIndex(name) < 0; });
+  auto const schema = outline->schema(names);
   std::vector<StoredChunk> chunks;
   for (bool has_more = true; !backlog.empty();) {
     auto const some = backlog.take(budget.batch);
-    schema = some.schema(some.column_names());
     std::ranges::move(store_rows(some.source(), schema, budget, writer, run),
                       std::back_inserter(chunks));
     has_more = has_more && read_past(budget.batch);
   }
   // Shuffling must not depend on whether it came to this.
-  Origin const origin{.files = {}, .parts = scan_frame({}, rows).source().parts(), .locate = {}};
+  Origin const origin{.files = {},
+                      .parts = scan_frame({}, rows).source().parts(),
+                      .locate = {},
+                      .outline = {outline, &outline->source()}};
   return Dataset{stored_source(schema, std::move(chunks), origin)};
 }
 

@@ -3,10 +3,12 @@
 #include <arrow/array.h>
 #include <arrow/builder.h>
 #include <parquet/metadata.h>
+#include <parquet/size_statistics.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "core/cleanup.hpp"
 #include "core/status.hpp"
 #include "core/text.hpp"
 #include "sources/parquet/plan.hpp"
@@ -16,6 +18,19 @@
 
 namespace headrace::pq {
 namespace {
+
+/// A damaged footer is left for the plan to report.
+std::int64_t decoded_bytes(parquet::RowGroupMetaData const& group, int leaf) {
+  constexpr std::int64_t most_bytes = std::int64_t{1} << 40;
+  std::int64_t bytes = 0;
+  ignoring_failure([&] {
+    auto const chunk = group.ColumnChunk(leaf);
+    auto const sizes = chunk->size_statistics();
+    bytes = std::max(chunk->total_uncompressed_size(),
+                     sizes ? sizes->unencoded_byte_array_data_bytes.value_or(0) : 0);
+  });
+  return std::clamp<std::int64_t>(bytes, 0, most_bytes);
+}
 
 class ParquetSource final : public FileSource {
  public:
@@ -48,6 +63,23 @@ class ParquetSource final : public FileSource {
       check(greatest->AppendScalar(*high));
     });
     return {.least = unwrap(least->Finish()), .greatest = unwrap(greatest->Finish())};
+  }
+
+  [[nodiscard]] bool is_light() const override { return true; }
+
+  /// By some of the row groups. Only recent writers say what a dictionary's texts expand to.
+  [[nodiscard]] std::int64_t varying_bytes(std::string const& name) const override {
+    constexpr std::size_t most_files = 16;
+    std::int64_t bytes = 0;
+    std::int64_t rows = 1;
+    for (std::size_t i = 0; i < footers_.size(); i += ceil_div(footers_.size(), most_files)) {
+      auto const* column = footers_[i].columns->find(name);
+      if (column == nullptr || footers_[i].metadata->num_row_groups() == 0) continue;
+      auto const group = footers_[i].metadata->RowGroup(0);
+      rows += group->num_rows();
+      for (auto const leaf : column->leaves) bytes += decoded_bytes(*group, leaf);
+    }
+    return bytes / rows;
   }
 
   std::unique_ptr<Plan const> plan(std::shared_ptr<arrow::Schema> schema, Budget const& budget,

@@ -59,8 +59,9 @@ std::int64_t parts_wanted(FragmentPlan const& whole, Budget const& budget) {
 }
 
 /// A page that crosses a cut is read for both sides, and so is a dictionary. Parts are made long
-/// enough that this adds less than their own bytes.
-std::int64_t fewest_rows_per_part(std::span<PageMap const> maps, std::int64_t rows) {
+/// enough that this adds less than their own bytes, unless it is little beside the budget.
+std::int64_t fewest_rows_per_part(std::span<PageMap const> maps, std::int64_t rows,
+                                  Budget const& budget) {
   double data_bytes = 1;
   double repeated_bytes = 0;
   for (auto const& map : maps) {
@@ -71,6 +72,7 @@ std::int64_t fewest_rows_per_part(std::span<PageMap const> maps, std::int64_t ro
     }
     repeated_bytes += static_cast<double>(largest + map.dictionary.decoded_bytes);
   }
+  if (4 * repeated_bytes <= static_cast<double>(budget.fragment)) return 0;
   return static_cast<std::int64_t>(std::min(repeated_bytes / data_bytes, 1.0) *
                                    static_cast<double>(rows));
 }
@@ -118,8 +120,9 @@ std::vector<FragmentPlan> split_row_group(FragmentPlan whole, Budget const& budg
   std::vector<PageMap> maps(whole.extents.size());
   pool.parallel_for(std::ssize(maps),
                     [&](std::int64_t i) { maps[i] = map_pages(whole, whole.extents[i], file); });
-  auto const step = std::max({ceil_div(whole.rows, wanted), fewest_rows_per_part(maps, whole.rows),
-                              std::int64_t{tile_rows}});
+  auto const step =
+      std::max({ceil_div(whole.rows, wanted), fewest_rows_per_part(maps, whole.rows, budget),
+                std::int64_t{tile_rows}});
   for (RowRange rows; rows.end < whole.rows;) {
     rows = {.begin = rows.end,
             .end = std::min({whole.rows, rows.end + step, round_up(rows.end + 1, longest)})};
