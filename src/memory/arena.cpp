@@ -29,8 +29,10 @@ Arenas& arenas() {
 }  // namespace
 
 // compute-sanitizer sees an overrun only at the end of an allocation of the driver's.
-Arena::Arena(Device device)
-    : device_{device}, exact_{std::getenv("HEADRACE_EXACT_ALLOCATIONS") != nullptr} {
+Arena::Arena(Device device, bool is_limited)
+    : device_{device},
+      growth_divisor_{is_limited ? 64 : 8},
+      exact_{std::getenv("HEADRACE_EXACT_ALLOCATIONS") != nullptr} {
   // Those of the host trim themselves, and a fork must not find the list locked.
   if (!device_.is_cuda()) return;
   std::scoped_lock const lock{arenas().mutex};
@@ -79,7 +81,7 @@ std::shared_ptr<void> Arena::allocate(std::int64_t bytes) {
     // On a GPU this would wait for all its work.
     if (!device_.is_cuda()) trim();
     try {
-      range = grow(std::max(bytes, std::min(bytes_ / 8, 256 * cuda::page_bytes)));
+      range = grow(std::max(bytes, std::min(bytes_ / growth_divisor_, 256 * cuda::page_bytes)));
     } catch (OutOfMemoryError const&) {
       range = grow(bytes);
     }

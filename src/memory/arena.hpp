@@ -15,7 +15,8 @@ namespace headrace {
 /// copying, and the host's heap keeps several times what is in use.
 class Arena : public std::enable_shared_from_this<Arena> {
  public:
-  explicit Arena(Device device);
+  /// Under a limit it grows in short steps.
+  Arena(Device device, bool is_limited);
   Arena(Arena const&) = delete;
   Arena& operator=(Arena const&) = delete;
   ~Arena();
@@ -48,6 +49,7 @@ class Arena : public std::enable_shared_from_this<Arena> {
   void release(std::uint8_t* start, std::int64_t bytes) noexcept;
 
   Device device_;
+  std::int64_t growth_divisor_;
   bool exact_;
   mutable std::mutex mutex_;
   std::vector<Slab> slabs_;

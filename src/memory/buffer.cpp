@@ -31,10 +31,15 @@ Buffer carve(Buffer& rest, std::int64_t bytes, std::function<Buffer(std::int64_t
   return share;
 }
 
-Allocator::Allocator(Device device, bool host_is_limited)
+Allocator::Allocator(Options const& options) : device_{options.device} {
+  if (device_.is_cuda())
+    arena_ = std::make_shared<Arena>(device_, options.device_limit.has_value());
+  if (options.host_limit) host_arena_ = std::make_shared<Arena>(Device{}, true);
+}
+
+Allocator::Allocator(Device device)
     : device_{device},
-      arena_{device.is_cuda() ? std::make_shared<Arena>(device) : nullptr},
-      host_arena_{host_is_limited ? std::make_shared<Arena>(Device{}) : nullptr} {}
+      arena_{device.is_cuda() ? std::make_shared<Arena>(device, false) : nullptr} {}
 
 Buffer Allocator::scratch(std::int64_t bytes) {
   if (!arena_) return host_scratch(bytes);

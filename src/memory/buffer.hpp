@@ -7,7 +7,7 @@
 #include <span>
 
 #include "core/queue.hpp"
-#include "headrace/device.hpp"
+#include "headrace/options.hpp"
 #include "memory/arena.hpp"
 
 namespace headrace {
@@ -36,8 +36,9 @@ Buffer carve(Buffer& rest, std::int64_t bytes, std::function<Buffer(std::int64_t
 /// is none, what is idle in the Store gives way first.
 class Allocator {
  public:
-  /// With `host_is_limited`, the process keeps no more working memory than is counted.
-  explicit Allocator(Device device, bool host_is_limited = false);
+  /// Where there is a limit, the process keeps little more working memory than is counted.
+  explicit Allocator(Options const& options);
+  explicit Allocator(Device device);
 
   /// Working memory on the device, followed by `load_padding` spare bytes. Queued work that uses
   /// it must have finished before it is let go.

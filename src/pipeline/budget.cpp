@@ -35,18 +35,24 @@ std::int64_t working_bytes(Budget const& budget) { return budget.window + 2 * bu
 Budget claim_gpu(Options const& options, Demand const& demand) {
   auto const& held = ledger().in_memory(options.device);
   auto const spare =
-      std::max(store::free_bytes(options.device) + held - demand.outside, 256 * mebibyte);
+      std::max(store::free_bytes(options.device) + held.bytes() - demand.outside, 256 * mebibyte);
   auto const whole = std::min(options.device_limit.value_or(spare), spare);
   auto const limit = std::max(whole - demand.inside, whole / 2);
-  // Without a limit, half is left for the trainer. It is not worth a move, though.
-  auto const total = options.device_limit ? limit : limit / 2;
+  // An arena has some slack. Without a limit half is left for the trainer, though that is not
+  // worth a move.
+  auto const total = options.device_limit ? limit - limit / 32 : limit / 2;
 
   store::shrink(options.device, std::max(limit - working_bytes(share_gpu(total)), limit / 2),
                 options);
-  auto const kept = std::max<std::int64_t>(held, demand.stores ? total / 2 : 0);
+  auto const kept = std::max<std::int64_t>(held.bytes(), demand.stores ? total / 2 : 0);
   auto budget = share_gpu(std::clamp(limit - kept, total / 2, total));
   budget.limit = whole;
   budget.store.gpu = demand.crowded ? 0 : total - working_bytes(budget);
+  // Pages are gone before training starts.
+  auto const for_pages = options.device_limit ? total : limit - limit / 8;
+  if (!demand.crowded) {
+    budget.pages = std::max<std::int64_t>(for_pages - working_bytes(budget) - held.bytes(), 0);
+  }
   if (demand.stores) {
     // A piece is there decoded too, and once more on its way to the host.
     budget.window /= 2;
@@ -56,7 +62,7 @@ Budget claim_gpu(Options const& options, Demand const& demand) {
 }
 
 Budget claim_host(Options const& options, Demand const& demand) {
-  auto const spare = store::free_bytes({}) + ledger().in_memory({}) - demand.outside;
+  auto const spare = store::free_bytes({}) + ledger().in_memory({}).bytes() - demand.outside;
   auto budget = share_host(std::min(options.host_limit.value_or(spare), spare));
   if (demand.stores) {
     budget.fragment = std::clamp(budget.limit / 32, 2 * mebibyte, budget.fragment);

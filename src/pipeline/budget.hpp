@@ -22,6 +22,7 @@ struct Budget {
   std::int64_t window = 0;    ///< For fragments on their way. One is let in whatever its size.
   std::int64_t fragment = 0;  ///< A row group that needs more is split.
   std::int64_t batch = 0;     ///< Of each of two: one is decoded while the other is used.
+  std::int64_t pages = 0;     ///< Kept between passes. The page cache keeps the CPU's.
   Ceilings store;
   std::int64_t fragment_rows = std::numeric_limits<std::int64_t>::max();
   bool by_parts = false;  ///< Fragments should end where the source's parts do.

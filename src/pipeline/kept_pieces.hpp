@@ -4,20 +4,26 @@
 #include <memory>
 #include <unordered_map>
 
-#include "pipeline/piece.hpp"
+#include "pipeline/source.hpp"
 #include "store/block.hpp"
 
 namespace headrace {
 
-/// Pieces that one call keeps on its device between passes. The first to arrive stay, until the
-/// Store drops them for want of memory.
+/// Pieces that one call keeps on its device between passes. They stay until the Store drops them
+/// for want of memory. If not all fit they are spread evenly, so that reading the others overlaps
+/// their use.
 class KeptPieces {
  public:
-  KeptPieces(Device device, std::int64_t room)
-      : holding_{std::make_shared<Holding>(Keeping::pages, device, Ceilings{})}, room_{room} {}
+  KeptPieces(Device device, std::int64_t room, Plan const& plan)
+      : holding_{std::make_shared<Holding>(Keeping::pages, device, Ceilings{})}, room_{room} {
+    for (auto const& fragment : plan.fragments())
+      expected_ += static_cast<double>(fragment.piece_bytes);
+  }
 
   void offer(std::size_t fragment, std::shared_ptr<Piece const> const& piece) {
     if (piece->bytes() > room_ - bytes_ || room_ == 0 || blocks_.contains(fragment)) return;
+    offered_ += static_cast<double>(piece->bytes());
+    if (static_cast<double>(bytes_) * expected_ > static_cast<double>(room_) * offered_) return;
     Buffer const whole{.memory = std::const_pointer_cast<Piece>(piece), .size = piece->bytes()};
     blocks_.emplace(fragment, StoredBlock::adopt(holding_, whole));
     bytes_ += whole.size;
@@ -39,6 +45,8 @@ class KeptPieces {
   std::shared_ptr<Holding> holding_;
   std::int64_t room_;
   std::int64_t bytes_ = 0;
+  double expected_ = 0;
+  double offered_ = 0;
   std::unordered_map<std::size_t, std::shared_ptr<StoredBlock>> blocks_;
 };
 

@@ -14,7 +14,7 @@ Loader::Loader(Plan const& plan, std::int64_t window_bytes, KeptPieces* store, P
       pulse_{std::move(pulse)},
       run_{&run} {
   // The window fills only when decoding falls behind.
-  auto const usual_window = std::min<std::int64_t>(window_bytes / 4 * 3, 2'000'000'000);
+  auto const usual_window = std::min<std::int64_t>(window_bytes / 8 * 7, 2'000'000'000);
   bool const store_is_new = store != nullptr && store->bytes() == 0;
   run.allocator().reserve(
       plan.working_bytes(usual_window, run.most_flights(), store_is_new ? store->room() : 0));

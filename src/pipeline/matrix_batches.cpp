@@ -11,18 +11,11 @@
 #include "core/text.hpp"
 #include "headrace/error.hpp"
 #include "pipeline/matrix.hpp"
-#include "store/ledger.hpp"
 
 namespace headrace {
 namespace {
 
 constexpr std::int64_t value_bytes = sizeof(float);
-
-/// The page cache keeps the CPU's.
-std::int64_t room_for_pages(Source const& source, Device device, Budget const& budget) {
-  if (!device.is_cuda() || source.is_stored()) return 0;
-  return std::max<std::int64_t>(budget.store.gpu - ledger().in_memory(device), 0);
-}
 
 }  // namespace
 
@@ -155,7 +148,7 @@ MatrixBatches::MatrixBatches(Dataset data, MatrixLayout layout, Demand const& de
       run_{&run},
       budget_{run.budget(demand)},
       plan_{plan_matrix(data_.source(), layout_, budget_, run)},
-      store_{run.device(), replayed ? room_for_pages(data_.source(), run.device(), budget_) : 0} {
+      store_{run.device(), replayed && !data_.source().is_stored() ? budget_.pages : 0, *plan_} {
   if (columns() == 0) throw UsageError{"there are no feature columns"};
   auto const row_bytes = columns() * value_bytes;
   auto const length = std::max<std::int64_t>(std::min(budget_.batch / row_bytes, rows()), 1);

@@ -14,7 +14,7 @@ namespace headrace {
 namespace {
 
 std::int64_t room_in_memory(Device device, Ceilings const& ceilings) {
-  return std::max<std::int64_t>(ceilings.on(device) - ledger().in_memory(device), 0);
+  return std::max<std::int64_t>(ceilings.on(device) - ledger().in_memory(device).bytes(), 0);
 }
 
 /// By the flat columns alone, whose size is known.

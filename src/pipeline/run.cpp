@@ -29,7 +29,7 @@ Run::Run(Options options)
     : options_{std::move(options)},
       report_{options_.report != nullptr ? options_.report : &unwanted_report_},
       scope_{options_.device},
-      allocator_{options_.device, options_.host_limit.has_value()},
+      allocator_{options_},
       queue_{options_.device},
       pool_{thread_count(options_), options_.device} {
   // Work on the host may lead up to a call for a GPU, or follow it.
@@ -48,7 +48,7 @@ Budget Run::budget(Demand const& demand) {
 
 void Run::note_store() {
   auto const now = stored();
-  most_stored_ = std::max<std::int64_t>(most_stored_, ledger().in_memory(device()));
+  most_stored_ = std::max<std::int64_t>(most_stored_, ledger().in_memory(device()).bytes());
   report_->peak_bytes = std::max(report_->peak_bytes, allocator_.peak_bytes() + most_stored_);
   report_->peak_host_bytes = std::max(report_->peak_host_bytes, now.host);
   report_->peak_disk_bytes = std::max(report_->peak_disk_bytes, now.disk);

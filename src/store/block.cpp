@@ -129,7 +129,8 @@ std::shared_ptr<StoredBlock> StoredBlock::enlist() {
 }
 
 StoredBlock::~StoredBlock() {
-  if (holding_->is_lost_to_fork()) std::ignore = new Place{place_};
+  // Its addresses may be something else's by now.
+  if (holding_->is_lost_to_fork()) std::ignore = new (std::nothrow) Place{place_};
   std::scoped_lock const lock{ledger().mutex};
   if (place_.memory) holding_->blocks[place_.device.ordinal()].erase(age_);
   if (holding_->keeping() == Keeping::dataset) ledger().contents -= size_;

@@ -21,7 +21,7 @@ std::int64_t host_memory_for_store() {
   thread_local Clock::time_point good_until;
   thread_local std::int64_t bytes = 0;
   if (auto const now = Clock::now(); now > good_until) {
-    bytes = ledger().in_memory({}) + available_host_bytes();
+    bytes = ledger().in_memory({}).bytes() + available_host_bytes();
     good_until = now + std::chrono::milliseconds{20};
   }
   return bytes;

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <exception>
 #include <limits>
-#include <numeric>
 #include <ranges>
 #include <thread>
 #include <vector>
@@ -116,7 +115,7 @@ std::int64_t store::idle_bytes(Device device) {
 void store::shrink(Device device, std::int64_t ceiling, Options const& options) {
   try {
     move_excess(device, Among::counted, Mover::of(options),
-                [&] { return ledger().in_memory(device) - ceiling; });
+                [&] { return ledger().in_memory(device).bytes() - ceiling; });
   } catch (SpillError const&) {  // NOLINT(bugprone-empty-catch)
   }
 }
@@ -134,7 +133,7 @@ void store::displace_stale(Device device, std::int64_t bytes, std::int64_t ceili
                            Ceilings const& ceilings) {
   if (bytes > ceiling) return;
   move_excess(device, Among::stale, {ceilings, {}},
-              [&] { return ledger().in_memory(device) + bytes - ceiling; });
+              [&] { return ledger().in_memory(device).bytes() + bytes - ceiling; });
 }
 
 bool store::relieve(Device device, std::int64_t bytes) {
@@ -155,9 +154,9 @@ store::MoveUnderWay::~MoveUnderWay() { --ledger().moves_under_way; }
 
 Tiers stored() {
   auto const& memory = ledger().memory;
-  return {.gpu = std::accumulate(memory.begin() + 1, memory.end(), std::int64_t{0}),
-          .host = memory.front(),
-          .disk = spilled_bytes()};
+  Tiers tiers{.host = memory.front().bytes(), .disk = spilled_bytes()};
+  for (auto const& account : memory | std::views::drop(1)) tiers.gpu += account.bytes();
+  return tiers;
 }
 
 void make_room(std::optional<std::int64_t> bytes, Options const& options) {

@@ -22,7 +22,7 @@ class Account {
   /// They count until the result is let go. Null if they would pass the ceiling.
   std::shared_ptr<void> charge(std::int64_t bytes, std::int64_t ceiling);
 
-  operator std::int64_t() const { return bytes_; }
+  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
 
  private:
   std::atomic<std::int64_t> bytes_ = 0;

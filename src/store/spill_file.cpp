@@ -75,7 +75,7 @@ std::shared_ptr<void> charge_disk(std::int64_t bytes, Ceilings const& ceilings) 
 
 }  // namespace
 
-std::int64_t spilled_bytes() { return ledger().disk + private_bytes(); }
+std::int64_t spilled_bytes() { return ledger().disk.bytes() + private_bytes(); }
 
 std::string prepare_spill_folder(Ceilings const& ceilings) {
   std::error_code error;
@@ -97,7 +97,7 @@ std::int64_t spill_room(Ceilings const& ceilings) {
 
 std::shared_ptr<SpillFile> SpillFile::current(Ceilings const& ceilings) {
   // Where holes cannot be made, space comes back only with a whole file.
-  auto const full_at = std::max<std::int64_t>(ledger().disk / 16, 1 << 30);
+  auto const full_at = std::max<std::int64_t>(ledger().disk.bytes() / 16, 1 << 30);
   auto const folder = prepare_spill_folder(ceilings);
   std::shared_ptr<SpillFile> file;
   {

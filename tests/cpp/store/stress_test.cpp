@@ -44,6 +44,7 @@ class Slots {
   std::array<std::optional<T>, count> items_;
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): as GoogleTest has it.
 class Stress : public StoreTest, public testing::WithParamInterface<Trouble> {
  protected:
   void work(std::uint64_t seed) {
@@ -67,16 +68,17 @@ class Stress : public StoreTest, public testing::WithParamInterface<Trouble> {
 
   void take_step(std::mt19937_64& random, Options const& options) {
     auto const slot = random();
-    auto const data = datasets.get(slot);
-    switch (data ? random() % 8 : 0) {
+    auto const kept = datasets.get(slot);
+    auto const data = kept.value_or(origin);
+    switch (kept ? random() % 8 : 0) {
       case 0:
-        return datasets.set(slot, data.value_or(origin).persist(all_columns(), options));
+        return datasets.set(slot, data.persist(all_columns(), options));
       case 1:
-        return matrices.set(slot, {{data->to_matrix(numbers(), float64, options), options}});
+        return matrices.set(slot, {{data.to_matrix(numbers(), float64, options), options}});
       case 2:
-        return tables.set(slot, {{data->to_table(all_columns(), options), options}});
+        return tables.set(slot, {{data.to_table(all_columns(), options), options}});
       case 3:
-        return shuffle(*data, random(), options);
+        return shuffle(data, random(), options);
       case 4:
         if (GetParam().damages) damage(random);
         return make_room({}, random() % 2 == 0 ? options : on_the_cpu(options));

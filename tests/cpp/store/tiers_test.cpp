@@ -108,7 +108,7 @@ TEST_F(Tiering, PagesAreDroppedAndReadAgainEvenDuringAPass) {
   headrace::Run run{options};
   auto const budget = run.budget();
   auto const plan = make_plan(origin.source(), origin.schema({"id"}), budget, run);
-  KeptPieces kept{run.device(), 100 * mebibyte};
+  KeptPieces kept{run.device(), 100 * mebibyte, *plan};
   auto const bytes_read_in_a_pass = [&](int drop_at) {
     auto const before = run.report().bytes_read;
     Loader loader{*plan, budget.window, &kept, [](std::int64_t) {}, run};
