@@ -50,6 +50,10 @@ class _ArrowData[Native: _native.Table | _native.ParkedTable | _native.Column]:
 class Column(_ArrowData[_native.Column]):
     """One contiguous Arrow array on a device. Numbers without nulls also export as a tensor."""
 
+    def __init__(self, native: _native.Column, table: "Table | None" = None) -> None:
+        super().__init__(native)
+        self._table_pins = {} if table is None else table._pins
+
     @property
     def type(self) -> pa.DataType:
         return pa.field(self).type
@@ -89,7 +93,10 @@ class Column(_ArrowData[_native.Column]):
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if not self._native.device.is_cuda:
             raise AttributeError("a column on the CPU has no __cuda_array_interface__")
-        return self._tensor().__cuda_array_interface__
+        interface = self._tensor().__cuda_array_interface__
+        # The address may be used for as long as the table lives.
+        self._table_pins[interface["data"][0]] = self._native
+        return interface
 
     def _tensor(self) -> Tensor:
         return Tensor(self._native.as_tensor())
@@ -97,6 +104,10 @@ class Column(_ArrowData[_native.Column]):
 
 class Table(_ArrowData[_native.Table | _native.ParkedTable]):
     """Columns in Arrow's layout on a device. They are ready, and live as a Tensor does."""
+
+    @cached_property
+    def _pins(self) -> dict[int, _native.Column]:
+        return {}
 
     @cached_property
     def schema(self) -> pa.Schema:
@@ -125,7 +136,7 @@ class Table(_ArrowData[_native.Table | _native.ParkedTable]):
         return name in self.column_names
 
     def __getitem__(self, name: str) -> Column:
-        return Column(self._native.column(as_names([name])[0]))
+        return Column(self._native.column(as_names([name])[0]), self)
 
     def __repr__(self) -> str:
         return (

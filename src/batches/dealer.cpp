@@ -29,13 +29,15 @@ void Dealer::deal_from(std::int64_t step) const {
     budget.fragment_rows = ceil_div(budget.fragment, row_bytes);
   }
   if (!uses_store) return deal_in_memory(step, budget);
-  std::deque<BucketFiller> fillers;
+  // The source and the buckets are both read ahead.
+  budget.window /= 2;
+  budget.fragment = ceil_div<std::int64_t>(budget.fragment, 2);
+  BucketFiller filler{budget, pulse, *run};
   for (auto const& layout : layouts) {
-    fillers.emplace_back(layout.output.data.source(), layout.schema, rows_from(step), budget, pulse,
-                         *run);
+    filler.add(layout.output.data.source(), layout.schema, rows_from(step));
   }
   for (; step < schedule->steps(); step = schedule->window_of(step).end) {
-    deal_through_store(fillers, step, bytes_of_a_row, budget);
+    deal_through_store(filler, step, bytes_of_a_row, budget);
   }
 }
 
@@ -54,7 +56,7 @@ void Dealer::deal_in_memory(std::int64_t step, Budget const& budget) const {
   }
 }
 
-void Dealer::deal_through_store(std::deque<BucketFiller>& fillers, std::int64_t step,
+void Dealer::deal_through_store(BucketFiller& filler, std::int64_t step,
                                 std::int64_t bytes_of_a_row, Budget const& budget) const {
   auto const steps = schedule->window_of(step);
   auto const places = schedule->places_of_window(steps);
@@ -74,13 +76,11 @@ void Dealer::deal_through_store(std::deque<BucketFiller>& fillers, std::int64_t 
                                       places.begin);
   }
 
-  Buckets buckets;
+  auto buckets = filler.fill(arrangement);
   std::vector<OutputLayout> dealt{layouts.begin(), layouts.end()};
-  for (auto filler = fillers.begin(); auto& layout : dealt) {
-    buckets = {};
-    buckets = (filler++)->fill(arrangement);
+  for (auto of_output = buckets.chunks.begin(); auto& layout : dealt) {
     std::vector<StoredChunk> chunks;
-    for (auto& own : buckets.chunks) std::ranges::move(own, std::back_inserter(chunks));
+    for (auto& own : *of_output++) std::ranges::move(own, std::back_inserter(chunks));
     layout.output.data = Dataset{stored_source(layout.schema, std::move(chunks))};
   }
 

@@ -33,8 +33,8 @@ struct Dealer {
   /// Of the source, from the start of this step's window.
   [[nodiscard]] std::vector<RowRange> rows_from(std::int64_t step) const;
   void deal_in_memory(std::int64_t step, Budget const& budget) const;
-  void deal_through_store(std::deque<BucketFiller>& fillers, std::int64_t step,
-                          std::int64_t bytes_of_a_row, Budget const& budget) const;
+  void deal_through_store(BucketFiller& filler, std::int64_t step, std::int64_t bytes_of_a_row,
+                          Budget const& budget) const;
   [[nodiscard]] std::deque<Window> open(std::span<OutputLayout const> outputs,
                                         std::span<RowRange const> rows, std::int64_t step,
                                         Budget const& budget) const;

@@ -19,35 +19,6 @@ Buffer send_rows(std::span<std::int64_t const> rows, Run& run) {
   return sent;
 }
 
-/// A piece that is used in part is decoded whole.
-std::unique_ptr<Plan const> plan_short_pieces(Source const& source,
-                                              std::shared_ptr<arrow::Schema> const& schema,
-                                              Budget budget, Run& run) {
-  budget.fragment_rows = ceil_div(budget.fragment, decoded_row_bytes(source, *schema));
-  return make_plan(source, schema, budget, run);
-}
-
-struct Destination {
-  std::uint32_t place = 0;
-  std::uint32_t bucket = 0;
-};
-
-std::vector<Destination> find_destinations(Arrangement const& arrangement, RowRange rows,
-                                           ThreadPool& pool) {
-  constexpr std::int64_t part = 1 << 13;
-  auto const& ends = arrangement.bucket_ends;
-  std::vector<Destination> destinations(rows.size());
-  pool.parallel_for(ceil_div(rows.size(), part), [&](std::int64_t i) {
-    for (auto row = i * part; row < std::min(rows.size(), (i + 1) * part); ++row) {
-      auto const place = arrangement.place_of(rows.begin + row);
-      destinations[row] = {
-          static_cast<std::uint32_t>(place),
-          static_cast<std::uint32_t>(std::ranges::upper_bound(ends, place) - ends.begin())};
-    }
-  });
-  return destinations;
-}
-
 }  // namespace
 
 Buffer Buckets::rows_at(RowRange places, Run& run) const {
@@ -73,41 +44,57 @@ std::int64_t bucket_rows(std::int64_t rows, std::int64_t row_bytes, arrow::Schem
                    ceil_div(rows, most_buckets), std::int64_t{1}});
 }
 
-BucketFiller::BucketFiller(Source const& source, std::shared_ptr<arrow::Schema> schema,
-                           std::span<RowRange const> rows, Budget budget, Loader::Pulse pulse,
-                           Run& run)
-    : schema_{std::move(schema)},
-      budget_{std::move(budget)},
-      pulse_{std::move(pulse)},
-      run_{&run},
-      reader_{plan_short_pieces(source, schema_, budget_, run), rows, budget_.window, pulse_, run} {
+void BucketFiller::add(Source const& source, std::shared_ptr<arrow::Schema> schema,
+                       std::span<RowRange const> rows) {
+  // A piece that is used in part is decoded whole.
+  auto budget = budget_;
+  budget.fragment_rows = ceil_div(budget.fragment, decoded_row_bytes(source, *schema));
+  RowReader reader{make_plan(source, schema, budget, *run_), rows, budget.window, pulse_, *run_};
+  inputs_.push_back({.schema = std::move(schema), .reader = std::move(reader)});
+}
+
+void BucketFiller::find_destinations(Arrangement const& arrangement, RowRange rows) {
+  constexpr std::int64_t part = 1 << 13;
+  auto const& ends = arrangement.bucket_ends;
+  destinations_.resize(rows.size());
+  run_->pool().parallel_for(ceil_div(rows.size(), part), [&](std::int64_t i) {
+    for (auto row = i * part; row < std::min(rows.size(), (i + 1) * part); ++row) {
+      auto const place = arrangement.place_of(rows.begin + row);
+      // Buckets are of one size but for the last two, and a search would mispredict.
+      auto bucket = std::min(place / ends.front(), std::ssize(ends) - 1);
+      while (place >= ends[bucket]) ++bucket;
+      destinations_[row] = {static_cast<std::uint32_t>(place), static_cast<std::uint32_t>(bucket)};
+    }
+  });
 }
 
 Buckets BucketFiller::fill(Arrangement const& arrangement) {
   auto& run = *run_;
   Run::Timer const timer{run, "reorder"};
   auto const& ends = arrangement.bucket_ends;
-  ChunkWriter writer{budget_, run};
-  Buckets buckets{.chunks = std::vector<std::vector<StoredChunk>>(ends.size()),
+  Buckets buckets{.chunks = {inputs_.size(), std::vector<Buckets::Chunks>(ends.size())},
                   .positions = std::vector<std::uint32_t>(ends.back())};
+  std::vector writers(inputs_.size(), ChunkWriter{budget_, run});
   std::vector<std::uint32_t> sizes(ends.size());
+  dealt_.resize(ends.size());
 
   for (std::int64_t first = 0; first < ends.back(); first += ends.front()) {
     auto const count = std::min(ends.front(), ends.back() - first);
-    auto const columns = reader_.read_columns(count, schema_);
-    std::vector<std::vector<std::int64_t>> dealt(ends.size());
-    for (std::int64_t row = 0;
-         auto const [place, bucket] :
-         find_destinations(arrangement, {.begin = first, .end = first + count}, run.pool())) {
+    find_destinations(arrangement, {.begin = first, .end = first + count});
+    for (auto& rows : dealt_) rows.clear();
+    for (std::int64_t row = 0; auto const [place, bucket] : destinations_) {
       buckets.positions[place] = sizes[bucket]++;
-      dealt[bucket].push_back(row++);
+      dealt_[bucket].push_back(row++);
     }
-    for (std::size_t bucket = 0; bucket < ends.size(); ++bucket) {
-      if (dealt[bucket].empty()) continue;
-      pulse_(first);
-      auto const rows = send_rows(dealt[bucket], run);
-      buckets.chunks[bucket].push_back(writer.write(
-          gather(columns, Rows::in(rows), run.for_scratch()), std::ssize(dealt[bucket])));
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      auto const columns = inputs_[i].reader.read_columns(count, inputs_[i].schema);
+      for (std::size_t bucket = 0; bucket < ends.size(); ++bucket) {
+        if (dealt_[bucket].empty()) continue;
+        pulse_(first);
+        auto const rows = send_rows(dealt_[bucket], run);
+        buckets.chunks[i][bucket].push_back(writers[i].write(
+            gather(columns, Rows::in(rows), run.for_scratch()), std::ssize(dealt_[bucket])));
+      }
     }
   }
   return buckets;
@@ -127,12 +114,16 @@ std::vector<StoredChunk> rearrange(Source const& source,
   }
   RowRange const whole{.begin = 0, .end = rows};
   auto const dealing = [&](std::int64_t done) { run.progress(task, done, 2 * rows); };
-  auto buckets = BucketFiller{source, schema, {&whole, 1}, budget, dealing, run}.fill(arrangement);
+  auto buckets = [&] {
+    BucketFiller filler{budget, dealing, run};
+    filler.add(source, schema, {&whole, 1});
+    return filler.fill(arrangement);
+  }();
 
   ChunkWriter writer{budget, run};
   std::vector<StoredChunk> chunks;
   RowRange bucket;
-  for (auto& own : buckets.chunks) {
+  for (auto& own : buckets.chunks.front()) {
     bucket = {.begin = bucket.end, .end = arrangement.bucket_ends[chunks.size()]};
     auto const pulse = [&](std::int64_t done) {
       run.progress(task, rows + bucket.begin + done, 2 * rows);

@@ -3,6 +3,7 @@
 // The loops that gathering and joining arrays consist of, for both devices. One thread takes each
 // item of an op, or a team if it has `by_team`. Lanes repeat an op for several buffers at once.
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -122,8 +123,13 @@ struct FillStandIn {
   template <class Team>
   HEADRACE_HD void run(std::int64_t row) const {
     auto const present = row == 0 ? fullest : each + static_cast<std::int64_t>(row <= longer);
-    for (std::int64_t i = Team::rank(); i < columns; i += Team::size()) {
-      values[row * columns + i] = i < present ? 0.0F : std::numeric_limits<float>::quiet_NaN();
+    constexpr auto missing = std::numeric_limits<float>::quiet_NaN();
+    if constexpr (Team::size() == 1) {
+      std::fill_n(std::fill_n(values + row * columns, present, 0.0F), columns - present, missing);
+    } else {
+      for (std::int64_t i = Team::rank(); i < columns; i += Team::size()) {
+        values[row * columns + i] = i < present ? 0.0F : missing;
+      }
     }
   }
 };

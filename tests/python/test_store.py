@@ -248,6 +248,34 @@ def test_a_window_beyond_the_limit_is_shuffled_into_the_same_order(device, optio
         assert_same_table(batch.to_arrow(), table.take(batch["row"].to_arrow()))
 
 
+@settings(max_examples=min(settings().max_examples, 30))
+@given(
+    rows=st.integers(40_000, 41_000),
+    size=st.sampled_from([999, 4000, 10_000]),
+    rank=st.integers(0, 1),
+    drop_last=st.booleans(),
+    step=st.integers(0, 1),
+)
+def test_any_schedule_gives_one_order_under_any_limit(rows, size, rank, drop_last, step):
+    data = hr.scan({"row": np.arange(rows), **{f"x{i}": np.zeros(rows) for i in range(9)}})
+    options = {"shuffle": True, "rank": rank, "world_size": 2, "drop_last": drop_last}
+    batches = data.batches(size, device="cpu", **options)
+    state = {**batches.state(), "step": step}
+    expected = rows_of(batches)[step:]
+    with hr.limits(host="1MB"):
+        assert rows_of(data.batches(size, resume=state, device="cpu", **options)) == expected
+    assert hr.last_report().peak_disk_bytes > 0
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_halved_last_batch_is_shuffled_through_the_store(rank):
+    data = hr.scan({"row": np.arange(80_001), **{f"x{i}": np.zeros(80_001) for i in range(9)}})
+    options = {"shuffle": True, "rank": rank, "world_size": 2, "device": "cpu"}
+    expected = rows_of(data.batches(4000, **options))
+    with hr.limits(host="1MB"):
+        assert rows_of(data.batches(4000, **options)) == expected
+
+
 def test_the_loader_shuffles_through_the_store(device):
     array = counting(20)
     loader = hr.torch.Loader(array, 5000, label=array[:, 0] // 10, dtype="f8", device=device)
