@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <fstream>
 #include <mutex>
 #include <optional>
 #include <random>
@@ -55,6 +56,7 @@ class Stress : public StoreTest, public testing::WithParamInterface<Trouble> {
       options.host_limit = (2 + random() % 24) * mebibyte;
       options.disk_limit = GetParam().disk;
       try {
+        if (step == 0 && damaged) check_rows(damaged->to_table(all_columns(), options));
         take_step(random, options);
         ++done;
       } catch (SpillError const& error) {
@@ -134,6 +136,15 @@ class Stress : public StoreTest, public testing::WithParamInterface<Trouble> {
     }
   }
 
+  /// Damage at random may fall only on bytes that nobody reads again.
+  void damage_one_for_certain() {
+    damaged = origin.persist(all_columns(), plain);
+    make_room({}, plain);
+    make_room({}, on_the_cpu(plain));
+    std::fstream{spill_files().at(0)} << "damage";
+  }
+
+  std::optional<Dataset> damaged;
   Dataset origin = numbered_rows(rows);
   Slots<Dataset> datasets;
   Slots<ParkedTensor> matrices;
@@ -145,12 +156,14 @@ class Stress : public StoreTest, public testing::WithParamInterface<Trouble> {
 TEST_P(Stress, WorksOrRefusesAndLosesNothing) {
   constexpr int threads = 6;
   auto const& trouble = GetParam();
+  if (trouble.damages) damage_one_for_certain();
   {
     Faults const faults{trouble.rates, 1};
     std::vector<std::jthread> workers;
     workers.reserve(threads);
     for (int i = 0; i < threads; ++i) workers.emplace_back([this, i] { work(i); });
   }
+  damaged.reset();
   EXPECT_GT(done, 20);
   EXPECT_EQ(Faults::injected() > 0, trouble.rates.allocations + trouble.rates.writes > 0);
   EXPECT_EQ(refused > 0, trouble.rates.writes > 0 || trouble.disk || trouble.damages);
