@@ -42,7 +42,8 @@ Run::~Run() {
 }
 
 Budget Run::budget(Demand const& demand) {
-  Timer const timer{*this, stored().gpu + stored().host > 0 ? "store" : stage_};
+  auto const now = stored();
+  Timer const timer{*this, now.gpu + now.host > 0 ? "store" : stage_};
   return Budget::claim(options_, demand);
 }
 

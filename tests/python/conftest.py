@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -65,3 +66,14 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def empty_store():
+    gc.collect()
+    assert hr.stored() == hr.Tiers(0, 0, 0)
+
+
+@pytest.fixture
+def spill(tmp_path):
+    return tmp_path / "spill"

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from stores import child_that_keeps
 
 import xgboost as xgb
 
@@ -188,16 +189,8 @@ with hr.limits(spill_dir=sys.argv[1]):
 
 @pytest.mark.parametrize("killed", [False, True])
 def test_xgboosts_own_files_are_private_and_gone_at_the_end(tmp_path, killed):
-    code = (
-        "import sys, headrace as hr, numpy as np\n"
-        "with hr.limits(spill_dir=sys.argv[1]):\n"
-        "    kept = hr.xgboost.dmatrix(np.eye(9), np.ones(9), external_memory=True, device='cpu')\n"
-        "print(flush=True); sys.stdin.read()"
-    )
-    with subprocess.Popen(
-        [sys.executable, "-c", code, tmp_path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as child:
-        child.stdout.readline()
+    kept = "hr.xgboost.dmatrix(np.eye(9), np.ones(9), external_memory=True, device='cpu')"
+    with child_that_keeps(kept, tmp_path) as child:
         (folder,) = tmp_path.iterdir()
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
         assert list(folder.iterdir())

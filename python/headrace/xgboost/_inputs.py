@@ -10,7 +10,7 @@ from headrace._errors import UsageError
 from headrace._files import is_path
 from headrace._roles import RowValues
 from headrace.xgboost._features import Trained, choose_features, scan_named
-from headrace.xgboost._matrix import QUANTISED, Labelled, Placing, build_matrix, choose_max_bin
+from headrace.xgboost._matrix import Labelled, Placing, Quantised, build_matrix, choose_max_bin
 from headrace.xgboost._params import Settings, describe_training, needs_class_count, rehearse
 
 type Data = Source | xgb.DMatrix
@@ -169,7 +169,7 @@ def _count_rows(rows: Opened) -> int:
 
 
 def _shares_cuts(matrix: xgb.DMatrix, training: Opened) -> bool:
-    if matrix is training or not isinstance(matrix, QUANTISED):
+    if matrix is training or not isinstance(matrix, Quantised):
         return True
     return matrix.ref is not None and matrix.ref() is training
 

@@ -20,13 +20,12 @@ from headrace.xgboost._library import library, shared_device, xgboost_errors
 DEFAULT_MAX_BIN = 256
 
 
-type Quantised = xgb.QuantileDMatrix | xgb.ExtMemQuantileDMatrix
-QUANTISED = (xgb.QuantileDMatrix, xgb.ExtMemQuantileDMatrix)
+Quantised = xgb.QuantileDMatrix | xgb.ExtMemQuantileDMatrix
 
 
 def choose_max_bin(max_bin: object, matrix: xgb.DMatrix | None) -> int:
     """A quantised matrix has fixed its bins."""
-    fixed = (matrix.max_bin or DEFAULT_MAX_BIN) if isinstance(matrix, QUANTISED) else None
+    fixed = (matrix.max_bin or DEFAULT_MAX_BIN) if isinstance(matrix, Quantised) else None
     if max_bin is None:
         return fixed or DEFAULT_MAX_BIN
     if not str(max_bin).isdecimal() or not 2 <= int(str(max_bin)) <= 65_536:
