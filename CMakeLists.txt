@@ -21,6 +21,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${HEADRACE_WERROR})
 # Both devices must round alike, so neither may fuse a product with a sum.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off>")
+# Or else a function could not be inlined into its neighbour.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
 
 if(SKBUILD)
   find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module Development.SABIModule)
@@ -31,6 +33,7 @@ endif()
 set(HEADRACE_PYARROW_DIR "${HEADRACE_PYARROW_DIR}" CACHE PATH
     "A pyarrow package folder whose Arrow to use, in place of find_package(Arrow)")
 include(cmake/headrace-arrow.cmake)
+find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
 
 if(HEADRACE_CUDA)
@@ -65,7 +68,8 @@ target_include_directories(headrace
   PRIVATE src)
 target_link_libraries(headrace
   PUBLIC Arrow::arrow_shared
-  PRIVATE ArrowCompute::arrow_compute_shared Parquet::parquet_shared Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE ArrowCompute::arrow_compute_shared Parquet::parquet_shared simdjson::simdjson
+          Threads::Threads ${CMAKE_DL_LIBS})
 
 # The wheel takes only the component "python".
 include(CMakePackageConfigHelpers)

@@ -24,14 +24,14 @@ test-python: $(BUILD)/installed .venv/has-test
 
 # Without CUDA, and under AddressSanitizer and UndefinedBehaviorSanitizer.
 test-cpp: .venv/has-build
-	scripts/require-packages g++ libgtest-dev
+	scripts/require-packages g++ libsimdjson-dev libgtest-dev
 	$(BIN)/cmake --preset sanitize -DHEADRACE_WERROR=$(WERROR) -DHEADRACE_PYARROW_DIR="$(PYARROW)"
 	$(BIN)/cmake --build --preset sanitize
 	$(BIN)/ctest --test-dir build/sanitize --output-on-failure
 
 # The Store's stress tests under ThreadSanitizer.
 test-races: .venv/has-build
-	scripts/require-packages g++ libgtest-dev
+	scripts/require-packages g++ libsimdjson-dev libgtest-dev
 	$(BIN)/cmake --preset races -DHEADRACE_WERROR=$(WERROR) -DHEADRACE_PYARROW_DIR="$(PYARROW)"
 	$(BIN)/cmake --build --preset races --target store_tests
 	$(BIN)/ctest --test-dir build/races --output-on-failure -R store_tests
@@ -69,7 +69,7 @@ format: .venv/has-lint
 	$(BIN)/ruff check --fix
 
 wheel: .venv/has-build
-	scripts/require-packages g++
+	scripts/require-packages g++ libsimdjson-dev
 	$(BIN)/pip wheel --no-deps --no-build-isolation --wheel-dir dist .
 
 clean:
@@ -85,7 +85,7 @@ clean:
 	touch $@
 
 $(BUILD)/installed: $(INPUTS) .venv/has-build
-	scripts/require-packages g++
+	scripts/require-packages g++ libsimdjson-dev
 	@echo "Building Headrace; the first time takes a few minutes"
 	$(BIN)/pip install --quiet --no-build-isolation --editable '.[xgboost]' \
 	  -Cbuild-dir=$(BUILD) -Ccmake.define.HEADRACE_WERROR=$(WERROR)

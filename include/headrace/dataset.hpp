@@ -32,6 +32,12 @@ struct Estimate {
   std::int64_t working_bytes = 0;  ///< Device memory in use while loading, beside the result.
 };
 
+/// The bad records that were left out of files.
+struct Skipped {
+  std::int64_t records = 0;
+  std::string first;  ///< Its place and cause.
+};
+
 struct SplitSpec {
   /// Rows with one value of this column stay together.
   std::optional<std::string> by;
@@ -45,6 +51,7 @@ class Dataset {
 
   [[nodiscard]] std::int64_t num_rows() const;
   [[nodiscard]] std::vector<std::string> files() const;
+  [[nodiscard]] Skipped skipped() const;
   [[nodiscard]] ColumnNames const& column_names() const;
   /// The types that `to_table` gives. A clash between files counts only for these columns.
   [[nodiscard]] std::shared_ptr<arrow::Schema> schema(ColumnNames const& columns) const;

@@ -34,19 +34,45 @@ struct CsvOptions {
   friend bool operator==(CsvOptions const&, CsvOptions const&) = default;
 };
 
-enum class Format : std::uint8_t { by_extension, parquet, csv };
+struct JsonOptions {
+  /// Leaves malformed records out, which `Dataset::skipped` counts.
+  bool skip_bad_records = false;
+  /// Columns of arrays or objects are their JSON text. Other formats take no notice of this.
+  bool nested_as_text = false;
+};
+
+enum class Format : std::uint8_t { by_extension, parquet, csv, json };
 
 struct ScanSpec {
   Format format = Format::by_extension;
   CsvOptions csv;
   /// As `Dataset::filter`, but files in partitions that it rules out are not opened.
   std::optional<arrow::compute::Expression> filter;
+  JsonOptions json;
 };
 
 /// Opens files, folders and glob patterns, local or under s3:// or gs://, in the order given.
 /// What a folder or a pattern holds is taken in sorted path order.
 Dataset scan(std::vector<std::string> const& paths, Options const& options = {},
              ScanSpec const& spec = {});
+
+/// `scan`, but large JSON files are not read until they are used. If that is for a table on the
+/// CPU, one pass finds their types and loads them. Copies are cheap and may be used concurrently.
+class LazyScan {
+ public:
+  explicit LazyScan(std::vector<std::string> const& paths, Options const& options = {},
+                    ScanSpec const& spec = {});
+
+  [[nodiscard]] bool is_read() const;
+  [[nodiscard]] Dataset dataset(Options const& options = {}) const;
+  /// Of all columns by default.
+  [[nodiscard]] Table to_table(std::optional<ColumnNames> const& columns,
+                               Options const& options) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
 
 /// Values at a fixed distance from each other, such as a column of a NumPy array or of a tensor.
 struct StridedValues {

@@ -4,6 +4,7 @@
 #include <arrow/type.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -61,6 +62,11 @@ void bind_dataset(nb::module_ const& module) {
   dataset.def_prop_ro("num_rows", &Dataset::num_rows)
       .def_prop_ro("column_names", &Dataset::column_names)
       .def_prop_ro("files", list_files)
+      .def_prop_ro("skipped",
+                   [](Dataset const& self) {
+                     auto const [records, first] = self.skipped();
+                     return std::pair{records, nb::bytes{first.data(), first.size()}};
+                   })
       .def("export_schema", export_columns, "columns"_a)
       .def("matrix_names", &Dataset::matrix_names, "columns"_a, ReleaseGil{})
       .def("feature_names", &Dataset::feature_names, "columns"_a, ReleaseGil{})

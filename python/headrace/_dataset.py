@@ -1,4 +1,5 @@
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,11 +42,26 @@ def _one_column(by: object) -> str | None:
 class Dataset:
     """Rows in storage or in memory, as `scan` found them, that are not yet loaded."""
 
-    def __init__(self, native: _native.Dataset, *, unnamed: bool = False) -> None:
-        self.native = native
+    def __init__(
+        self, native: _native.Dataset | _native.LazyScan, *, unnamed: bool = False
+    ) -> None:
+        self._native = native
         self.unnamed = unnamed
         """Whether its columns are those of an array, with numbers for names."""
         self._reading: object = None
+
+    @property
+    def native(self) -> _native.Dataset:
+        if isinstance(scanned := self._native, _native.Dataset):
+            return scanned
+        with running() as run:
+            self._native = native = scanned.dataset(run.options("cpu"))
+        return native
+
+    @property
+    def skipped_records(self) -> int:
+        """How many `skip_bad_records` left out of the files."""
+        return self.native.skipped[0]
 
     @property
     def num_rows(self) -> int:
@@ -73,6 +89,9 @@ class Dataset:
     def to_table(self, columns: Names | None = None, device: str = "auto") -> Table:
         """Loads the columns, all by default, with their types and nulls."""
         with running() as run:
+            if isinstance(scanned := self._native, _native.LazyScan):
+                names = None if columns is None else as_names(columns)
+                return Table(scanned.to_table(names, run.options(device)))
             return Table(self.native.to_table(self._select(columns), run.options(device)))
 
     def to_matrix(
@@ -164,6 +183,8 @@ class Dataset:
         """Whether both are known to be the same rows, without reading them."""
         if self._reading is None or self._reading != other._reading:
             return self is other
+        if self.column_names != other.column_names:
+            return False
         return list(map(os.path.realpath, self.files)) == list(map(os.path.realpath, other.files))
 
     def __len__(self) -> int:
@@ -188,6 +209,8 @@ def scan(
     filter: Filter | None = None,
     feature_names: Names | None = None,
     format: str | None = None,
+    skip_bad_records: bool = False,
+    nested_as_text: bool = False,
     **csv: Unpack[CsvOptions],
 ) -> Dataset:
     """Opens files or an object in memory, without loading it.
@@ -195,11 +218,14 @@ def scan(
     Rows keep their order, and what a folder or a pattern holds is read in sorted path order.
 
     Args:
-        source: A file, folder, glob pattern or URI of Parquet or CSV, or a list of them; a pandas
-            or Polars frame, a NumPy array, a DLPack tensor, a dict of columns, or Arrow data.
+        source: A file, folder, glob pattern or URI of Parquet, CSV or JSON, or a list of them; a
+            pandas or Polars frame, a NumPy array, a DLPack tensor, a dict of columns, or Arrow
+            data.
         filter: Keeps the rows for which a pyarrow expression, or `[("day", ">=", 3)]`, is true.
         feature_names: The names of an array's columns.
-        format: "parquet" or "csv", where the files' names do not say.
+        format: "parquet", "csv" or "json", where the files' names do not say.
+        skip_bad_records: Leaves malformed JSON records out, with a warning that counts them.
+        nested_as_text: Keeps JSON's arrays and objects as the text that the file has.
     """
     names = None if feature_names is None else as_names(feature_names)
     is_files = is_path(source) or isinstance(source, list | tuple)
@@ -207,11 +233,21 @@ def scan(
         raise UsageError("feature_names= names the columns of an array; choose others by features=")
     if is_files:
         condition = None if filter is None else serialise(filter)
-        data = Dataset(scan_files([source] if is_path(source) else source, format, csv, condition))
-        data._reading = (condition, csv, data.column_names)
+        json = _native.JsonOptions(bool(skip_bad_records), bool(nested_as_text))
+        paths = [source] if is_path(source) else source
+        with running() as run:
+            files = scan_files(paths, format, csv, json, condition)
+            is_read = files.is_read or skip_bad_records
+            data = Dataset(files.dataset(run.options("cpu")) if is_read else files)
+        if skip_bad_records and data.skipped_records:
+            count, first = data.native.skipped
+            warnings.warn(
+                f"bad records skipped: {count:,}, first {os.fsdecode(first)}", stacklevel=2
+            )
+        data._reading = (condition, csv, skip_bad_records, nested_as_text)
         return data
-    if format is not None or csv:
-        raise UsageError(f"{', '.join(csv) or 'format'} is for files, and this is in memory")
+    if given := [*csv, *["format"] * bool(format), *["skip_bad_records"] * skip_bad_records]:
+        raise UsageError(f"{', '.join(given)} is for files, and this is in memory")
     if isinstance(source, Dataset):
         data = source
     else:

@@ -79,17 +79,22 @@ def _encode(path: object) -> bytes:
 
 
 def scan_files(
-    paths: Sequence[object], file_format: str | None, csv: CsvOptions, condition: bytes | None
-) -> _native.Dataset:
+    paths: Sequence[object],
+    file_format: str | None,
+    csv: CsvOptions,
+    json: _native.JsonOptions,
+    condition: bytes | None,
+) -> _native.LazyScan:
     formats = {
         None: _native.Format.by_extension,
         "parquet": _native.Format.parquet,
         "csv": _native.Format.csv,
+        "json": _native.Format.json,
     }
     if file_format not in formats:
-        raise UsageError(f'the format is "parquet" or "csv", not {file_format!r}')
+        raise UsageError(f'the format is "parquet", "csv" or "json", not {file_format!r}')
     encoded = [_encode(path) for path in paths]
     with running() as run:
         return _native.scan_files(
-            encoded, formats[file_format], _native_csv(csv), condition, run.options("cpu")
+            encoded, formats[file_format], _native_csv(csv), json, condition, run.options("cpu")
         )

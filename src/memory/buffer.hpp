@@ -60,6 +60,9 @@ class Allocator {
   /// For a GPU, one thread at a time may ask.
   Buffer result(std::int64_t bytes);
 
+  /// Counts memory on the device for as long as it lives.
+  Buffer counted(std::shared_ptr<void> memory, std::int64_t bytes);
+
   [[nodiscard]] std::int64_t peak_bytes() const;
   /// The working memory on a GPU, used or not, that goes back to the driver with the call.
   [[nodiscard]] std::int64_t arena_bytes() const;
@@ -71,7 +74,6 @@ class Allocator {
   };
 
   Buffer result_alone(std::int64_t bytes);
-  Buffer counted(std::shared_ptr<void> memory, std::int64_t bytes);
 
   Device device_;
   std::shared_ptr<Arena> arena_;  ///< Null on the CPU.

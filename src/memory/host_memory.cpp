@@ -66,15 +66,21 @@ std::int64_t left_in_groups(fs::path const& root, GroupFiles const& files) {
 
 }  // namespace
 
-std::shared_ptr<void> allocate_pages(std::int64_t bytes) {
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+void* remap_pages(void* memory, std::int64_t old_bytes, std::int64_t bytes) {
+  memory = memory != nullptr
+               ? mremap(memory, old_bytes, bytes, MREMAP_MAYMOVE)
+               : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) {
-    throw OutOfMemoryError{text("out of host memory: ", in_megabytes(bytes),
+    throw OutOfMemoryError{text("out of host memory: ", in_megabytes(bytes - old_bytes),
                                 " more are needed; load fewer columns or files")};
   }
   // First touches of 4 KiB pages would cost more than decoding into them.
   madvise(memory, bytes, MADV_HUGEPAGE);
-  return {memory, [bytes](void* freed) { munmap(freed, bytes); }};
+  return memory;
+}
+
+std::shared_ptr<void> allocate_pages(std::int64_t bytes) {
+  return {remap_pages(nullptr, 0, bytes), [bytes](void* freed) { munmap(freed, bytes); }};
 }
 
 std::int64_t available_host_bytes(fs::path const& root) {

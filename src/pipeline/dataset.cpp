@@ -17,6 +17,8 @@ std::int64_t Dataset::num_rows() const { return source_->num_rows(); }
 
 std::vector<std::string> Dataset::files() const { return source_->files(); }
 
+Skipped Dataset::skipped() const { return source_->skipped(); }
+
 ColumnNames const& Dataset::column_names() const { return source_->column_names(); }
 
 std::shared_ptr<arrow::Schema> Dataset::schema(ColumnNames const& columns) const {
@@ -45,7 +47,7 @@ Dataset Dataset::filter(arrow::compute::Expression const& condition, Options con
 Table Dataset::to_table(ColumnNames const& columns, Options const& options) const {
   auto const fields = schema(columns);
   Run run{options};
-  TableBuilder table{fields, num_rows(), run.for_results()};
+  TableBuilder table{fields, num_rows(), run.for_results(), !run.device().is_cuda()};
   auto const budget = run.budget();
   auto const plan = make_plan(*source_, fields, budget, run);
 

@@ -26,6 +26,7 @@ class SelectedRows final : public Source {
 
   [[nodiscard]] std::int64_t num_rows() const override { return rows_; }
   [[nodiscard]] std::vector<std::string> files() const override { return source_->files(); }
+  [[nodiscard]] Skipped skipped() const override { return source_->skipped(); }
   [[nodiscard]] ColumnNames const& column_names() const override { return source_->column_names(); }
 
   [[nodiscard]] std::shared_ptr<arrow::Field> field(std::string const& name,

@@ -83,6 +83,7 @@ class Source {
 
   [[nodiscard]] virtual std::int64_t num_rows() const = 0;
   [[nodiscard]] virtual std::vector<std::string> files() const = 0;
+  [[nodiscard]] virtual Skipped skipped() const { return {}; }
   [[nodiscard]] virtual ColumnNames const& column_names() const = 0;
   /// Throws if there is no such column, or if its type clashes between files.
   [[nodiscard]] virtual std::shared_ptr<arrow::Field> field(std::string const& name,

@@ -1,6 +1,7 @@
 #include "sources/file_source.hpp"
 
 #include <arrow/array.h>
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
@@ -40,6 +41,13 @@ FileColumn const* FileColumns::find(std::string const& name) const {
 std::shared_ptr<arrow::Scalar> DataFile::partition_value(std::string const& name) const {
   auto const column = partitions->GetColumnByName(name);
   return column && column->IsValid(number) ? unwrap(column->GetScalar(number)) : nullptr;
+}
+
+std::shared_ptr<arrow::Array> DataFile::partition_column(std::string const& name,
+                                                         std::int64_t length) const {
+  auto const value = partition_value(name);
+  if (!value) return std::make_shared<arrow::NullArray>(length);
+  return unwrap(arrow::MakeArrayFromScalar(*value, length));
 }
 
 void FileSource::merge_names() {
@@ -83,15 +91,17 @@ std::shared_ptr<arrow::Field> FileSource::field_in(DataFile const& file, std::st
 std::shared_ptr<arrow::Field> FileSource::field(std::string const& name, Form form) const {
   TypePointer merged;
   bool nullable = false;
+  bool is_json = true;
   for (auto const* file : models_) {
     auto const own = field_in(*file, name, form);
     nullable = nullable || !own || own->nullable();
     if (!own) continue;
+    is_json = is_json && is_json_text(*own);
     merged = merged ? merge(merged, own->type(), form) : widen_offsets(own->type());
     if (!merged) throw_clash(name, *file, form);
   }
   if (!merged) throw_unknown_column(name, names_);
-  return arrow::field(name, merged, nullable);
+  return is_json && is_text(*merged) ? json_text_field(name) : arrow::field(name, merged, nullable);
 }
 
 void FileSource::throw_clash(std::string const& name, DataFile const& later, Form form) const {

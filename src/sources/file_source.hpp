@@ -46,6 +46,8 @@ struct DataFile {
 
   /// What its folders say of a column that it lacks; null if they say nothing.
   [[nodiscard]] std::shared_ptr<arrow::Scalar> partition_value(std::string const& name) const;
+  [[nodiscard]] std::shared_ptr<arrow::Array> partition_column(std::string const& name,
+                                                               std::int64_t length) const;
 };
 
 class FileSource : public Source {

@@ -193,6 +193,7 @@ void StoredBlock::move_up(Device reader, StoreAccess const& access) {
   for (auto const device : {reader == home_ ? home_ : Device{}, Device{}}) {
     if (from.memory && (from.device == device || from.device.is_cuda())) return;
     auto const ceiling = ceilings.on(device);
+    if (ceiling == 0 && !device.is_cuda()) return;
     store::displace_stale(device, footprint(device, size_), ceiling, access.ceilings);
     auto higher = admit(device, size_, ceiling, home_, *access.pool);
     if (!higher.memory) continue;

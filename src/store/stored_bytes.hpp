@@ -9,7 +9,8 @@
 
 namespace headrace {
 
-/// A run of bytes on the host or on disk, such as a file that has been unpacked.
+/// A long run of bytes that is read at about the speed of a file, such as one that was unpacked.
+/// It goes to disk once the Store has a little in memory, and stays in memory only if that fails.
 class StoredBytes {
  public:
   explicit StoredBytes(std::shared_ptr<Holding> holding) : holding_{std::move(holding)} {}

@@ -86,20 +86,31 @@ arrow::ArrayDataVector FlatColumns::finish() const {
   return columns;
 }
 
-TableBuilder::TableBuilder(std::shared_ptr<arrow::Schema> schema, std::int64_t rows, Workspace work)
+TableBuilder::TableBuilder(std::shared_ptr<arrow::Schema> schema, std::int64_t rows, Workspace work,
+                           bool grow)
     : schema_{std::move(schema)},
       work_{std::move(work)},
       flat_{schema_->fields(), rows, work_},
-      parts_(schema_->num_fields()) {}
+      parts_(schema_->num_fields()) {
+  for (int i = 0; grow && i < schema_->num_fields(); ++i) {
+    auto const& type = schema_->field(i)->type();
+    if (!is_flat(*type) && GrowingArray::takes(*type)) growing_.emplace(i, type);
+  }
+}
 
 void TableBuilder::append(arrow::ArrayDataVector const& arrays) {
-  for (std::size_t i = 0; i < arrays.size(); ++i) {
-    if (arrays[i]) parts_[i].push_back(arrays[i]);
+  for (int i = 0; i < std::ssize(arrays); ++i) {
+    if (auto const growing = growing_.find(i); growing != growing_.end()) {
+      growing->second.append(*arrays[i], *work_.pool);
+    } else if (arrays[i]) {
+      parts_[i].push_back(arrays[i]);
+    }
   }
 }
 
 arrow::ArrayDataVector TableBuilder::finish() {
   auto columns = flat_.finish();
+  for (auto& [i, array] : growing_) columns[i] = std::move(array).finish(*work_.allocator);
   for (int i = 0; i < schema_->num_fields(); ++i) {
     if (columns[i]) continue;
     auto const& field = *schema_->field(i);

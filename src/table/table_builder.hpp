@@ -3,10 +3,12 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <vector>
 
 #include "headrace/table.hpp"
+#include "table/growing_array.hpp"
 #include "table/targets.hpp"
 #include "table/workspace.hpp"
 
@@ -37,10 +39,11 @@ class FlatColumns {
 };
 
 /// Flat columns are decoded into their final place. The others come as arrays and are joined at
-/// the end, when their size is known.
+/// the end, when their size is known, or else `grow` on the host as results of their own.
 class TableBuilder {
  public:
-  TableBuilder(std::shared_ptr<arrow::Schema> schema, std::int64_t rows, Workspace work);
+  TableBuilder(std::shared_ptr<arrow::Schema> schema, std::int64_t rows, Workspace work,
+               bool grow = false);
 
   [[nodiscard]] ColumnTarget* targets() const { return flat_.targets(); }
 
@@ -55,6 +58,7 @@ class TableBuilder {
   Workspace work_;
   FlatColumns flat_;
   std::vector<arrow::ArrayDataVector> parts_;
+  std::map<int, GrowingArray> growing_;
 };
 
 /// Of columns as `join` and `gather` leave them.

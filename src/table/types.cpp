@@ -3,6 +3,7 @@
 #include <arrow/extension_type.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
 #include <array>
@@ -158,6 +159,14 @@ bool is_matrix_type(arrow::DataType const& type) {
 
 bool is_text(arrow::DataType const& type) {
   return arrow::is_base_binary_like(type.id()) || arrow::is_binary_view_like(type.id());
+}
+
+std::shared_ptr<arrow::Field> json_text_field(std::string const& name) {
+  return arrow::field(name, arrow::large_utf8(), arrow::key_value_metadata({"encoding"}, {"json"}));
+}
+
+bool is_json_text(arrow::Field const& field) {
+  return field.HasMetadata() && field.metadata()->Get("encoding").ValueOr("") == "json";
 }
 
 TypePointer plain_type(TypePointer const& type) {

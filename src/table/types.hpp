@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "table/scalar.hpp"
 
@@ -19,6 +20,10 @@ bool is_matrix_type(arrow::DataType const& type);
 
 /// Strings and binaries, of any layout.
 bool is_text(arrow::DataType const& type);
+
+/// Strings that are the JSON of values which have no one type. The field's metadata says so.
+std::shared_ptr<arrow::Field> json_text_field(std::string const& name);
+bool is_json_text(arrow::Field const& field);
 
 /// A dictionary's values, an extension's storage, or the type itself.
 TypePointer plain_type(TypePointer const& type);

@@ -29,7 +29,7 @@ def convert(
     as_json: AsJson = False,
 ) -> None:
     """Stream any files that Headrace reads into one Parquet file."""
-    if output.suffix.lower() in (".csv", ".tsv", ".gz"):
+    if output.suffix.lower() in (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".gz", ".zst"):
         raise hr.UsageError(f"{output}: the last argument is the output, which is Parquet")
     # With the output forgotten, a shell's pattern would make its last match the output.
     if output.exists() and not force:

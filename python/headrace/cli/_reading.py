@@ -64,7 +64,10 @@ class Reading:
         typer.Option("--filter", metavar="CONDITION", help="Such as 'day>=3'. May be repeated."),
     ] = None
     file_format: Annotated[
-        str | None, typer.Option("--format", help="parquet or csv, if the names do not say.")
+        str | None, typer.Option("--format", help="parquet, csv or json, if the names do not say.")
+    ] = None
+    skip_bad_records: Annotated[
+        bool | None, typer.Option("--skip-bad-records", help="JSON: leave out and count them.")
     ] = None
     delimiter: Annotated[str | None, typer.Option(help="CSV: what separates fields.")] = None
     header: Annotated[
@@ -88,13 +91,15 @@ class Reading:
         ),
     ] = None
 
-    def scan(self, paths: str | list[str]) -> hr.Dataset:
+    def scan(self, paths: str | list[str], nested_as_text: bool = False) -> hr.Dataset:
         conditions = [parse_condition(text) for text in self.conditions or ()]
         typed = [assignment.rpartition("=") for assignment in self.types or ()]
         return hr.scan(
             paths,
             filter=functools.reduce(lambda a, b: a & b, conditions) if conditions else None,
             format=self.file_format,
+            skip_bad_records=bool(self.skip_bad_records),
+            nested_as_text=nested_as_text,
             delimiter="\t" if self.delimiter in ("\\t", "tab") else self.delimiter,
             header=self.header,
             skip_rows=self.skip_rows,

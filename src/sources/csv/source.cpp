@@ -1,8 +1,6 @@
 #include "sources/csv/source.hpp"
 
 #include <arrow/array.h>
-#include <arrow/array/util.h>
-#include <arrow/scalar.h>
 
 #include <algorithm>
 #include <set>
@@ -55,15 +53,10 @@ class CsvSource final : public FileSource {
  public:
   CsvSource(PartitionedFiles const& files, CsvOptions const& options, Run& run)
       : spelling_{options} {
-    auto const count = std::ssize(files.files);
-    auto const holding =
-        std::make_shared<Holding>(Keeping::dataset, Device{}, Ceilings::of(run.options()));
-    for (auto const& location : files.files) {
-      auto const pulse = [&] { run.progress("Opening files", std::ssize(files_), count); };
-      pulse();
-      files_.push_back(TextFile::open(location, holding, pulse));
+    for (auto& file : open_plain_files(stamp_files(files.files, run), run)) {
+      files_.emplace_back(std::move(file));
     }
-    run.pool().parallel_for(count, [&](std::int64_t i) {
+    run.pool().parallel_for(std::ssize(files_), [&](std::int64_t i) {
       read_header(files_[i], options);
       name_the_unnamed(files_[i].names);
     });
@@ -106,7 +99,7 @@ class CsvSource final : public FileSource {
     std::vector<Fragment> fragments;
     auto const width = row_bytes(*schema);
     for (auto const& file : files_) {
-      if (file.stamp.store && !file.unpacked) run.expect_latency();
+      if (file.is_remote()) run.expect_latency();
       for (auto const& block : file.blocks) {
         if (block.rows == 0) continue;
         blocks.emplace_back(&file, block);
@@ -190,9 +183,7 @@ class CsvSource final : public FileSource {
           convert(parser, column->leaves.front(), rows, readings_.at(name), spelling_, file.padded),
           widen_offsets(column->field->type()));
     }
-    auto const value = file.partition_value(name);
-    if (!value) return std::make_shared<arrow::NullArray>(rows);
-    return unwrap(arrow::MakeArrayFromScalar(*value, rows));
+    return file.partition_column(name, rows);
   }
 
   Spelling spelling_;

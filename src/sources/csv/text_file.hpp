@@ -4,19 +4,14 @@
 #include <arrow/csv/parser.h>
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "sources/file_source.hpp"
-#include "store/stored_bytes.hpp"
+#include "sources/plain_file.hpp"
 
 namespace headrace::csv {
-
-/// Records that take more are refused, which most often finds a quote that is never closed.
-inline constexpr std::int64_t most_record_bytes = 1 << 30;
 
 /// Whole records.
 struct Block {
@@ -25,10 +20,8 @@ struct Block {
   std::int64_t rows = 0;  ///< Its first ones, if the rest are below the table.
 };
 
-/// A CSV file, with where its plain text can be read.
-struct TextFile : DataFile {
-  std::shared_ptr<StoredBytes const> unpacked;  ///< If the file is compressed.
-  std::int64_t text_end = 0;
+struct TextFile : PlainFile {
+  explicit TextFile(PlainFile plain);
 
   arrow::csv::ParseOptions syntax;
   bool padded = false;  ///< A space follows each delimiter.
@@ -36,26 +29,15 @@ struct TextFile : DataFile {
   std::int64_t table_begin = 0;
   std::vector<Block> blocks;
 
-  /// A compressed file is unpacked into the holding. `pulse` may throw.
-  static TextFile open(Location const& location, std::shared_ptr<Holding> const& holding,
-                       std::function<void()> const& pulse);
-
-  [[nodiscard]] std::string read(std::int64_t offset, std::int64_t size) const;
-
   /// Throws for a record with the wrong number of fields.
   [[nodiscard]] std::unique_ptr<arrow::csv::BlockParser> parse(std::string_view bytes,
                                                                std::int64_t offset) const;
 
-  /// The file and line, for an error message.
-  [[nodiscard]] std::string place_of_byte(std::int64_t offset) const;
   [[nodiscard]] std::string place_of_row(Block const& block, std::int64_t row) const;
 };
 
 /// For the file's bytes from this offset.
 void require_utf8(TextFile const& file, std::string_view bytes, std::int64_t offset);
-
-/// Lower-cased, with its dot, and without that of a compression.
-std::string extension_of(std::string const& name);
 
 /// Calls `visit(cell)` for a column's first `rows` cells.
 template <class Visit>

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/thread_pool.hpp"
+#include "memory/growing_buffer.hpp"
+#include "table/types.hpp"
+
+namespace headrace {
+
+/// A host array that takes its parts as they come, so that they need not be kept for a `join`.
+class GrowingArray {
+ public:
+  /// Any that neither `stays_on_host` nor is a dictionary.
+  static bool takes(arrow::DataType const& type);
+
+  explicit GrowingArray(TypePointer type);
+
+  /// The part is `compact`.
+  void append(arrow::ArrayData const& part, ThreadPool& pool);
+
+  std::shared_ptr<arrow::ArrayData> finish(Allocator& allocator) &&;
+
+ private:
+  void append_validity(arrow::ArrayData const& part);
+  void append_offsets(arrow::ArrayData const& part, std::int64_t shift);
+
+  TypePointer type_;
+  std::int64_t length_ = 0;
+  std::int64_t nulls_ = 0;
+  GrowingBuffer validity_;  ///< Empty until there is a null.
+  GrowingBuffer offsets_;
+  GrowingBuffer values_;
+  std::vector<GrowingArray> children_;
+};
+
+}  // namespace headrace
