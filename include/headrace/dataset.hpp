@@ -55,6 +55,10 @@ class Dataset {
   [[nodiscard]] ColumnNames const& column_names() const;
   /// The types that `to_table` gives. A clash between files counts only for these columns.
   [[nodiscard]] std::shared_ptr<arrow::Schema> schema(ColumnNames const& columns) const;
+  /// About what a row of these columns takes in a table.
+  [[nodiscard]] std::int64_t row_bytes(ColumnNames const& columns) const;
+  /// Says where a value is, for a message: its file and line, as far as they are known.
+  [[nodiscard]] std::string locate(std::string const& column, std::int64_t row) const;
   /// The columns of `to_matrix`, in which a list `x` becomes `x_0`, `x_1`… Throws what it would.
   [[nodiscard]] ColumnNames matrix_names(ColumnNames const& columns) const;
   /// The same for XGBoost, which takes categories too.

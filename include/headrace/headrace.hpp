@@ -1,6 +1,7 @@
 #pragma once
 
 #include "headrace/batches.hpp"
+#include "headrace/chat.hpp"
 #include "headrace/dataset.hpp"
 #include "headrace/device.hpp"
 #include "headrace/dlpack.hpp"

@@ -25,7 +25,8 @@ struct Column {
 
   /// A copy from the GPU, or the column itself.
   [[nodiscard]] Column to_host() const;
-  /// Shares the values of a numeric column without nulls; any other is a UsageError.
+  /// Shares the values of numbers without nulls, or of fixed-size lists of them as a matrix.
+  /// Any other column is a UsageError.
   [[nodiscard]] Tensor as_tensor() const;
   void export_to(ArrowSchema* schema, ArrowDeviceArray* array) const;
 };
@@ -44,5 +45,8 @@ struct Table {
   void export_to(ArrowSchema* schema, ArrowDeviceArray* array) const;
   void export_to(ArrowDeviceArrayStream* stream) const;
 };
+
+/// A new table of the rows of tables on one device, whose columns have the same names and types.
+Table concat(std::vector<Table> const& tables);
 
 }  // namespace headrace

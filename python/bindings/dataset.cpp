@@ -68,6 +68,14 @@ void bind_dataset(nb::module_ const& module) {
                      return std::pair{records, nb::bytes{first.data(), first.size()}};
                    })
       .def("export_schema", export_columns, "columns"_a)
+      .def("row_bytes", &Dataset::row_bytes, "columns"_a)
+      .def(
+          "locate",
+          [](Dataset const& self, std::string const& column, std::int64_t row) {
+            auto const place = self.locate(column, row);
+            return nb::bytes{place.data(), place.size()};
+          },
+          "column"_a, "row"_a)
       .def("matrix_names", &Dataset::matrix_names, "columns"_a, ReleaseGil{})
       .def("feature_names", &Dataset::feature_names, "columns"_a, ReleaseGil{})
       .def("categories", find_categories, "columns"_a, "options"_a, ReleaseGil{})

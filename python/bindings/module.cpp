@@ -11,5 +11,6 @@ NB_MODULE(_native, module) {
   bind_frame(module);
   bind_store(module);
   bind_batches(module);
+  bind_chat(module);
   bind_xgboost(module);
 }

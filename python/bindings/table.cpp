@@ -5,6 +5,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <utility>
 
@@ -35,7 +36,7 @@ nb::object export_stream(Table const& table) {
 
 }  // namespace
 
-void bind_table(nb::module_ const& module) {
+void bind_table(nb::module_& module) {
   nb::class_<Column>(module, "Column")
       .def_ro("device", &Column::device)
       .def_prop_ro("length", [](Column const& self) { return self.data->length; })
@@ -59,6 +60,7 @@ void bind_table(nb::module_ const& module) {
       .def("export_device_stream", export_stream)
       .def("export_schema", [](Table const& self) { return export_schema(*self.batch->schema()); })
       .def("lend", [](Table const& self) { return self; });
+  module.def("concat", concat, "tables"_a, ReleaseGil{});
   nb::class_<ParkedTable>(module, "ParkedTable")
       .def_prop_ro("device", &ParkedTable::device)
       .def_prop_ro("num_rows", &ParkedTable::num_rows)

@@ -14,10 +14,11 @@ from headrace._limits import limits
 from headrace._report import Placement, Report, Route
 from headrace._run import last_report, progress
 from headrace._store import Tiers, make_room, stored
-from headrace._table import Column, Table
+from headrace._table import Column, Table, concat
 from headrace._tensor import Tensor
 
 if TYPE_CHECKING:
+    from headrace import chat as chat
     from headrace import torch as torch
     from headrace import xgboost as xgboost
 
@@ -39,6 +40,7 @@ __all__ = [
     "Tensor",
     "Tiers",
     "UsageError",
+    "concat",
     "last_report",
     "limits",
     "make_room",
@@ -49,6 +51,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("torch", "xgboost"):
+    if name in ("chat", "torch", "xgboost"):
         return importlib.import_module(f"headrace.{name}")
     raise AttributeError(f"module 'headrace' has no attribute {name!r}")

@@ -71,6 +71,11 @@ def running(alone: bool = False) -> Iterator[Run]:
         _last.set(run)
 
 
+def report_progress(task: str, done: int, total: int) -> None:
+    if callback := _on_progress.get():
+        callback(task, done, total)
+
+
 def last_report() -> Report:
     """The report of this thread's latest call to Headrace."""
     run = _last.get()

@@ -1,5 +1,6 @@
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pyarrow as pa
@@ -135,8 +136,15 @@ class Table(_ArrowData[_native.Table | _native.ParkedTable]):
     def __contains__(self, name: object) -> bool:
         return name in self.column_names
 
-    def __getitem__(self, name: str) -> Column:
-        return Column(self._native.column(as_names([name])[0]), self)
+    @overload
+    def __getitem__(self, key: str) -> Column: ...
+    @overload
+    def __getitem__(self, key: slice) -> "Table": ...
+    def __getitem__(self, key: str | slice) -> "Column | Table":
+        """A column, or a copy of a slice of the rows."""
+        if isinstance(key, slice):
+            return self.take(np.arange(*key.indices(len(self))))
+        return Column(self._native.column(as_names([key])[0]), self)
 
     def __repr__(self) -> str:
         return (
@@ -154,3 +162,11 @@ class Table(_ArrowData[_native.Table | _native.ParkedTable]):
     ) -> object:
         _refuse_options(options)
         return self._native.lend().export_device_stream()
+
+
+def concat(tables: Iterable[Table]) -> Table:
+    """A new table of the rows of tables that have one device and the same columns."""
+    listed = list(tables)
+    if not all(isinstance(table, Table) for table in listed):
+        raise UsageError("concat takes a list of Tables; hr.scan joins files")
+    return Table(_native.concat([table._native.lend() for table in listed]))

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "core/text.hpp"
+#include "headrace/error.hpp"
 #include "pipeline/categories.hpp"
 #include "pipeline/filter.hpp"
 #include "pipeline/loader.hpp"
@@ -23,6 +25,15 @@ ColumnNames const& Dataset::column_names() const { return source_->column_names(
 
 std::shared_ptr<arrow::Schema> Dataset::schema(ColumnNames const& columns) const {
   return select_fields(*source_, columns, Form::table);
+}
+
+std::int64_t Dataset::row_bytes(ColumnNames const& columns) const {
+  return decoded_row_bytes(*source_, *schema(columns));
+}
+
+std::string Dataset::locate(std::string const& column, std::int64_t row) const {
+  if (row < 0 || row >= num_rows()) throw UsageError{text("there is no row ", row)};
+  return source_->locate(column, row);
 }
 
 ColumnNames Dataset::matrix_names(ColumnNames const& columns) const {

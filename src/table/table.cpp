@@ -11,6 +11,7 @@
 #include "io/transfer.hpp"
 #include "table/arrow_buffer.hpp"
 #include "table/gather.hpp"
+#include "table/join.hpp"
 #include "table/table_builder.hpp"
 
 namespace headrace {
@@ -22,6 +23,45 @@ void set_device(ArrowDeviceArray* array, Device device) {
   array->device_id = device.ordinal();
 }
 
+/// What it takes to make one table from others, outside any run.
+struct Derivation {
+  explicit Derivation(Device device)
+      : scope{device},
+        allocator{device},
+        pool{device.is_cuda() ? download_threads() : usable_cores(), device},
+        work{Workspace::for_results(Queue{device}, allocator, pool)} {
+    if (device.is_cuda()) cuda::synchronize_device();
+  }
+
+  cuda::DeviceScope scope;
+  Allocator allocator;
+  ThreadPool pool;
+  Workspace work;
+};
+
+std::shared_ptr<arrow::Schema> common_schema(std::vector<Table> const& tables) {
+  if (tables.empty()) throw UsageError{"there are no tables to concatenate"};
+  auto fields = tables.front().batch->schema()->fields();
+  for (std::size_t i = 1; i < tables.size(); ++i) {
+    auto const& own = *tables[i].batch->schema();
+    if (tables[i].device != tables.front().device || own.num_fields() != std::ssize(fields)) {
+      throw UsageError{
+          text("table ", i, " has another device or number of columns than the first")};
+    }
+    for (int column = 0; column < own.num_fields(); ++column) {
+      auto& field = fields[column];
+      auto const& other = *own.field(column);
+      if (other.name() != field->name() || !other.type()->Equals(field->type()) ||
+          is_json_text(other) != is_json_text(*field)) {
+        throw UsageError{text("table ", i, " has ", other.ToString(true), " where the first has ",
+                              field->ToString(true))};
+      }
+      field = field->WithNullable(field->nullable() || other.nullable());
+    }
+  }
+  return arrow::schema(fields);
+}
+
 }  // namespace
 
 Column Column::to_host() const {
@@ -30,6 +70,14 @@ Column Column::to_host() const {
 
 Tensor Column::as_tensor() const {
   auto const id = field->type()->id();
+  if (id == arrow::Type::FIXED_SIZE_LIST && data->GetNullCount() == 0) {
+    auto const size = static_cast<arrow::FixedSizeListType const&>(*field->type()).list_size();
+    auto const& values = data->child_data.front();
+    auto tensor = Column{field->WithType(values->type), values, device}.as_tensor();
+    tensor.shape.insert(tensor.shape.begin(), data->length);
+    tensor.shape[1] = size;
+    return tensor;
+  }
   if (!arrow::is_integer(id) && !arrow::is_floating(id)) {
     throw UsageError{text("column ", in_quotes(field->name()), " is ", *field->type(),
                           ", which a tensor cannot hold; use the Arrow interface")};
@@ -68,15 +116,35 @@ Table Table::take(std::span<std::int64_t const> rows) const {
     if (row >= 0 && row < num_rows()) continue;
     throw UsageError{text("there is no row ", row, " in a table of ", num_rows(), " rows")};
   }
-  cuda::DeviceScope const scope{device};
-  if (device.is_cuda()) cuda::synchronize_device();
-  Allocator allocator{device};
-  ThreadPool pool{device.is_cuda() ? download_threads() : usable_cores(), device};
-  auto const work = Workspace::for_results(Queue{device}, allocator, pool);
-  auto const numbers = allocator.scratch_copy(rows, work.queue);
+  Derivation const derivation{device};
+  auto const& work = derivation.work;
+  auto const numbers = work.allocator->scratch_copy(rows, work.queue);
   auto const chosen = Rows::in(numbers);
-  auto const columns = move_host_types(batch->column_data(), device, {}, pool);
+  auto const columns = move_host_types(batch->column_data(), device, {}, *work.pool);
   return make_table(batch->schema(), chosen.count, gather(columns, chosen, work), work);
+}
+
+Table concat(std::vector<Table> const& tables) {
+  auto const schema = common_schema(tables);
+  auto const device = tables.front().device;
+  Derivation const derivation{device};
+  auto const& work = derivation.work;
+  std::vector<arrow::ArrayDataVector> parts(schema->num_fields());
+  std::int64_t rows = 0;
+  for (auto const& table : tables) {
+    rows += table.num_rows();
+    auto const columns = move_host_types(table.batch->column_data(), device, {}, *work.pool);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      auto& part = *parts[i].emplace_back(columns[i]->Copy());
+      if (!part.dictionary || part.dictionary->buffers[1]->is_cpu()) continue;
+      part.dictionary = copy_arrays({part.dictionary}, device, {}, *work.pool).front();
+    }
+  }
+  arrow::ArrayDataVector joined;
+  for (int i = 0; i < schema->num_fields(); ++i) {
+    joined.push_back(join(schema->field(i)->type(), parts[i], work));
+  }
+  return make_table(schema, rows, std::move(joined), work);
 }
 
 Table Table::to_host() const {

@@ -108,6 +108,8 @@ def test_all_arrow_types_in_any_chunks(device, rows, cuts, fragment):
     np.testing.assert_array_equal(matrix, as_matrix(table.select(numeric)))
     chosen = np.random.default_rng(rows).integers(0, max(rows, 1), 2 * rows)
     assert_same_table(loaded.take(chosen).to_arrow(), table.take(chosen))
+    parts = [loaded, *hr.scan(table).batches(rows // 2 + 1, device=device), loaded[1::2]]
+    assert_same_table(hr.concat(parts).to_arrow(), pa.concat_tables([table, table, table[1::2]]))
 
 
 def test_rare_arrow_types(device):
@@ -130,6 +132,9 @@ def test_rare_arrow_types(device):
         loaded = hr.scan(table).to_table(device=device)
     assert loaded.to_arrow().to_pylist() == table.to_pylist()
     assert loaded.take([2, 0]).to_arrow().to_pylist() == table.to_pylist()[::-2]
+    assert hr.concat([loaded, loaded]).to_arrow().to_pylist() == table.to_pylist() * 2
+    with pytest.raises(hr.UsageError, match="table 1 has another device or number of columns"):
+        hr.concat([loaded, hr.scan({"x": [1]}).to_table(device=device)])
     with pytest.raises(hr.UsageError, match="no row 3 in a table of 3 rows"):
         loaded.take([3])
 

@@ -3,6 +3,8 @@
 import json
 import math
 import os
+import subprocess
+import sys
 from decimal import Decimal
 from pathlib import Path
 
@@ -189,3 +191,14 @@ def test_the_values_of_the_json_test_suite(tmp_path):
     for file in files:
         value = json.loads(file.read_bytes())
         assert len(hr.scan(file)) == (len(value) if isinstance(value, list) else 1)
+
+
+def test_converted_json_loads_in_datasets(tmp_path):
+    import datasets
+
+    records = [*chats(50), {"id": 50, "turns": [], "mixed": [1, "a"], "empty": {}, "none": None}]
+    path = save(tmp_path, json.dumps(records), "data.json")
+    subprocess.check_output([sys.executable, "-m", "headrace", "convert", path, tmp_path / "o.pq"])
+    loaded = datasets.Dataset.from_parquet(str(tmp_path / "o.pq"), cache_dir=tmp_path / "cache")
+    assert loaded.to_list() == load(path).to_pylist()
+    assert records_of(load(tmp_path / "o.pq")) == without_null_members(records)

@@ -1,5 +1,6 @@
 """Past the limits of 32-bit offsets and counts."""
 
+import json
 import os
 
 import headrace as hr
@@ -43,3 +44,22 @@ def test_an_array_of_over_4_gib(device):
     matrix = hr.scan(array).to_matrix(["7", "2"], device=device).to_numpy()
     assert matrix[-2:].tolist() == [[0, 0], [7, 2]]
     assert matrix.sum() == 9
+
+
+def test_a_json_array_of_over_4_gib(tmp_path, device):
+    path = tmp_path / "chats.json"
+    turns = json.dumps([{"value": "é\n" * 8 + "x" * 2**14}] * 2)
+    with path.open("w") as file:
+        for row in range(2**17 + 1):
+            file.write(f'{"," if row else "["}{{"id": {row}, "turns": {turns}}}')
+        file.write("]")
+    try:
+        assert path.stat().st_size > 2**32
+        table = hr.scan(path).to_table(device=device)
+    finally:
+        path.unlink()
+    expected = [{"id": row, "turns": json.loads(turns)} for row in (2**17, 0)]
+    assert table.take([2**17, 0]).to_arrow().to_pylist() == expected
+    arrow = table.to_arrow()
+    assert arrow.take([2**17, 0]).to_pylist() == expected
+    assert arrow["id"].to_pylist() == list(range(2**17 + 1))

@@ -9,6 +9,7 @@ from headrace.cli._convert import convert
 from headrace.cli._demo import demo
 from headrace.cli._groups import with_option_groups
 from headrace.cli._inspect import inspect
+from headrace.cli._pack import pack
 from headrace.cli._predict import predict
 from headrace.cli._train import refuse_unquoted_valid, train
 
@@ -20,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(demo)
-for command in (train, predict, inspect, convert):
+for command in (train, predict, inspect, convert, pack):
     app.command()(with_option_groups(command))
 
 

@@ -6,6 +6,7 @@ import typer
 
 import headrace as hr
 from headrace._limits import current_limits
+from headrace._run import report_progress
 from headrace.cli._display import print_report, session
 from headrace.cli._limits import Limits
 from headrace.cli._options import AsJson, Paths, split_names
@@ -51,8 +52,7 @@ def convert(
                 for batch in batches:
                     writer.write_table(batch.to_arrow())
                     done += len(batch)
-                    if run.on_progress:
-                        run.on_progress("Converting", done, len(data))
+                    report_progress("Converting", done, len(data))
 
         with run.stage("read and write"):
             write_whole(output, write)

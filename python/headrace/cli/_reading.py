@@ -15,7 +15,7 @@ _CONDITION = re.compile(
 )
 
 
-def _parse_value(text: str) -> Any:
+def parse_value(text: str) -> Any:
     if len(text) >= 2 and text[0] == text[-1] and text[0] in "'\"":
         return text[1:-1]
     for parse in (int, float):
@@ -43,7 +43,7 @@ def parse_condition(text: str) -> Any:
     if not re.fullmatch(r"(['\"]).*\1", rest) and re.search(r"[<>=]", rest):
         raise hr.UsageError(f"{text!r} is more than one condition; give --filter once for each")
     is_list = operator.endswith("in")
-    values = [_parse_value(part.strip()) for part in (rest.split(",") if is_list else [rest])]
+    values = [parse_value(part.strip()) for part in (rest.split(",") if is_list else [rest])]
     try:
         return _compare(column, operator, values)
     except (pa.ArrowException, OverflowError) as error:

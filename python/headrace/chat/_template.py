@@ -1,0 +1,195 @@
+"""A conversation's text, and where in it the assistant speaks."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2.exceptions import SecurityError
+
+from headrace._errors import UsageError
+from headrace.chat._jinja import TracedTemplate
+from headrace.chat._records import Conversation, Message, UnusableError
+
+_CHATML = (
+    "{% for message in messages %}"
+    "{{ '<|im_start|>' + message['role'] + '\\n' + message['content'] }}"
+    "{% if 'tool_calls' in message %}{% for call in message['tool_calls'] %}"
+    "{{ '\\n' if message['content'] or not loop.first else '' }}"
+    "{{ '<tool_call>\\n' + call.get('function', call) | tojson + '\\n</tool_call>' }}"
+    "{% endfor %}{% endif %}"
+    "{{ '<|im_end|>\\n' }}"
+    "{% endfor %}"
+)
+NAMED = {
+    "chatml": _CHATML,
+    "qwen-7b-chat": (
+        "{% if messages[0]['role'] != 'system' %}"
+        "{{ '<|im_start|>system\\nYou are a helpful assistant.<|im_end|>\\n' }}"
+        "{% endif %}" + _CHATML
+    ),
+}
+_SAMPLE_WORDS = ("Firstquestion", "Firstanswer", "Lastquestion", "Lastanswer")
+_REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+
+
+def find_template(given: str | os.PathLike[str] | None, own: Any) -> dict[str, str]:
+    """The source of the "default" template, and perhaps of one for "tool_use"."""
+    if given is None:
+        if isinstance(own, str) or (own and "default" in own):
+            return {"default": own} if isinstance(own, str) else dict(own)
+        raise UsageError(f"the tokenizer has no chat template; choose one of {', '.join(NAMED)}")
+    if isinstance(given, str) and (given.lower() in NAMED or "{%" in given):
+        return {"default": NAMED.get(given.lower(), given)}
+    try:
+        return {"default": Path(given).read_text(encoding="utf-8-sig")}
+    except (OSError, UnicodeDecodeError) as error:
+        raise UsageError(
+            f"the chat template is {', '.join(NAMED)}, Jinja text or a file of it: {error}"
+        ) from None
+
+
+def _sample(*extras: Message) -> list[Message]:
+    roles = ("user", "assistant") * 2
+    messages = [{"role": r, "content": w} for r, w in zip(roles, _SAMPLE_WORDS, strict=True)]
+    for extra in extras:
+        messages[-1] |= extra
+    return messages
+
+
+class ChatTemplate:
+    """Learns from a sample what stands before and after the words of an assistant's turn."""
+
+    def __init__(
+        self, source: str, variables: Mapping[str, Any], added: Mapping[str, bool]
+    ) -> None:
+        """`added` has the tokenizer's added tokens, and whether each is special."""
+        messages = _sample()
+        try:
+            self._jinja = TracedTemplate(source, variables)
+            text, spans = self._jinja.render(messages, None)
+        except Exception as error:
+            raise UsageError(f"the chat template fails on a plain dialogue: {error}") from None
+        turns = ["".join(text[a:b] for a, b in spans[id(message)]) for message in messages]
+        if any(
+            (word in turn) != (i == j)
+            for i, turn in enumerate(turns)
+            if i % 2
+            for j, word in enumerate(_SAMPLE_WORDS)
+        ):
+            raise UsageError(
+                "the chat template does not write each assistant's turn in a loop over the "
+                "messages, so the turns cannot be found in its text"
+            )
+        header, _, closer = turns[1].partition(_SAMPLE_WORDS[1])
+        self._headers = (turns[3].partition(_SAMPLE_WORDS[3])[0], header)
+
+        # Tokens that mark turns count as special, whatever the tokenizer says.
+        frame = turns[0] + turns[2] + closer
+        self.special_tokens = sorted(
+            token
+            for token, special in added.items()
+            if special or (token.strip() and token in frame)
+        )
+        self._special = any_of(self.special_tokens)
+        breaks = re.finditer(rf"{self._special.pattern}|\s|\w+|>", header)
+        self._header_starts = [*reversed([header[: match.end()] for match in breaks]), ""]
+        found = self._special.search(closer)
+        self.ending = closer[: found.end()] if found else closer.rstrip()
+        self._shows_calls = "Samplevalue" in self._try_call({"a": "Samplevalue"})
+        self._takes_text_arguments = '{"a": 1}' in self._try_call('{"a": 1}')
+
+    def render(self, conversation: Conversation) -> tuple[str, list[int]]:
+        """The text, and where each stretch to train on starts and ends."""
+        for message in conversation.messages:
+            if len(message) > 2:
+                self._adapt(message)
+        try:
+            text, spans = self._jinja.render(conversation.messages, conversation.tools)
+        except SecurityError as error:
+            raise UsageError(f"the chat template is refused by Jinja's sandbox: {error}") from None
+        except (jinja2.TemplateError, TypeError, ValueError, LookupError, RecursionError) as error:
+            raise UnusableError(f"refused by the template: {error!s:.120}") from None
+        bounds: list[int] = []
+        for message in conversation.trained:
+            if own := [bound for span in spans[id(message)] for bound in span]:
+                own[0] = self._after_header(text, own[0], own[1])
+                own[-1] = self._after_ending(text, own[-2], own[-1])
+                bounds += own
+        return text, bounds
+
+    def _after_header(self, text: str, begin: int, end: int) -> int:
+        for header in self._headers:
+            # A turn that opens the dialogue may follow a default system prompt.
+            found = text.find(header, begin, end if header.strip() else begin + len(header))
+            if found >= 0:
+                return found + len(header)
+        # Another kind of turn shares the start of the header, or goes on from the turn before.
+        return begin + next(
+            len(part) for part in self._header_starts if text.startswith(part, begin, end)
+        )
+
+    def _after_ending(self, text: str, begin: int, end: int) -> int:
+        end = begin + len(text[begin:end].rstrip())
+        if not self.ending:
+            # The model stops at the token that opens the next turn, or ends the text.
+            rest = text[end : end + 200]
+            found = self._special.match(rest, len(rest) - len(rest.lstrip()))
+            return end + found.end() if found else end
+        at = text.rfind(self.ending, begin, end)
+        return at + len(self.ending) if at >= 0 and self._special.search(self.ending) else end
+
+    def _try_call(self, arguments: object) -> str:
+        function = {"name": "Samplecall", "arguments": arguments}
+        call = {"id": "samplecal", "type": "function", "function": function}
+        try:
+            return self._jinja.render(_sample({"content": "", "tool_calls": [call]}), None)[0]
+        except Exception:
+            return ""
+
+    def _adapt(self, message: Message) -> None:
+        """Gives calls and reasoning the form that the template reads."""
+        if reasoning := next((message[key] for key in _REASONING_KEYS if key in message), None):
+            message.setdefault("thinking", reasoning)
+            message["reasoning_content"] = reasoning
+        can_call = self._shows_calls or self._takes_text_arguments
+        if "function_call" in message:
+            call = message.pop("function_call")
+            if can_call and (listed := _as_calls(_parsed(call))):
+                message["tool_calls"] = listed
+                message["content"] = "" if isinstance(call, str) else message["content"]
+            elif not message["content"]:
+                message["tool_calls"] = [call]
+        calls = message.get("tool_calls")
+        if calls and not can_call and not message["content"]:
+            raise UnusableError("a tool call, which the template does not write")
+        for call in calls if isinstance(calls, list) else ():
+            function = call.get("function", call) if isinstance(call, dict) else None
+            if isinstance(function, dict) and "arguments" in function:
+                function["arguments"] = self._as_taken(function["arguments"])
+
+    def _as_taken(self, arguments: Any) -> Any:
+        if isinstance(arguments, str):
+            return arguments if self._takes_text_arguments else _parsed(arguments)
+        return arguments if self._shows_calls else json.dumps(arguments, ensure_ascii=False)
+
+
+def any_of(tokens: Collection[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(re.escape, sorted(tokens, key=len, reverse=True))) or "(?!)")
+
+
+def _parsed(value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
+
+
+def _as_calls(value: Any) -> list[Any]:
+    functions = value if isinstance(value, list) else [value]
+    if not all(isinstance(function, dict) and "name" in function for function in functions):
+        return []
+    return [{"type": "function", "function": function} for function in functions]
