@@ -95,10 +95,12 @@ class ChatTemplate:
             if special or (token.strip() and token in frame)
         )
         self._special = any_of(self.special_tokens)
+        self._next_token = re.compile(rf"\s*(?:{self._special.pattern})")
         breaks = re.finditer(rf"{self._special.pattern}|\s|\w+|>", header)
         self._header_starts = [*reversed([header[: match.end()] for match in breaks]), ""]
         found = self._special.search(closer)
-        self.ending = closer[: found.end()] if found else closer.rstrip()
+        self._ending = closer[: found.end()] if found else None
+        self._has_ending = bool(closer.strip())
         self._shows_calls = "Samplevalue" in self._try_call({"a": "Samplevalue"})
         self._takes_text_arguments = '{"a": 1}' in self._try_call('{"a": 1}')
 
@@ -133,14 +135,13 @@ class ChatTemplate:
         )
 
     def _after_ending(self, text: str, begin: int, end: int) -> int:
-        end = begin + len(text[begin:end].rstrip())
-        if not self.ending:
-            # The model stops at the token that opens the next turn, or ends the text.
-            rest = text[end : end + 200]
-            found = self._special.match(rest, len(rest) - len(rest.lstrip()))
-            return end + found.end() if found else end
-        at = text.rfind(self.ending, begin, end)
-        return at + len(self.ending) if at >= 0 and self._special.search(self.ending) else end
+        if self._ending and (at := text.rfind(self._ending, begin, end)) >= 0:
+            return at + len(self._ending)
+        if self._has_ending:
+            return begin + len(text[begin:end].rstrip())
+        # The model stops at the token that opens the next turn, or ends the text.
+        following = self._next_token.match(text, end)
+        return following.end() if following else end
 
     def _try_call(self, arguments: object) -> str:
         function = {"name": "Samplecall", "arguments": arguments}

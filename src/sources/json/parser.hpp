@@ -35,9 +35,10 @@ class Parser {
   [[nodiscard]] char const* last_position() const { return text_ + next_[-1]; }
 
   bool skip(char letter) {
-    bool const is_there = peek() == letter;
-    next_ += static_cast<int>(is_there);
-    return is_there;
+    // A branch, so that the next token need not wait for this one's letter.
+    if (peek() != letter) return false;
+    ++next_;
+    return true;
   }
 
   /// A string with its quotes, a number or a word.

@@ -163,7 +163,7 @@ bool has_extension(std::string const& name) {
 bool UnreadFiles::are_large(Run& run) const {
   std::int64_t bytes = 0;
   for (auto const& stamp : stamps) bytes += stamp.size;
-  return bytes > 64 * block_bytes(run);
+  return bytes > 32 * block_bytes(run);
 }
 
 std::shared_ptr<FileSource const> UnreadFiles::open(Run& run) const {

@@ -1,6 +1,7 @@
 #include "sources/json/splitter.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <string_view>
 #include <utility>
 
@@ -43,10 +44,10 @@ class Cursor {
     return peek();
   }
 
-  /// Stops at the letter, or at the end.
-  bool find(char letter) {
-    while (!is_at_end()) {
-      auto const rest = window_->between(at, window_->end());
+  /// Stops at the letter, or at an end.
+  bool find(char letter, std::int64_t end = std::numeric_limits<std::int64_t>::max()) {
+    while (at < end && !is_at_end()) {
+      auto const rest = window_->between(at, std::min(end, window_->end()));
       auto const found = rest.find(letter);
       at += static_cast<std::int64_t>(std::min(found, rest.size()));
       if (found != std::string_view::npos) return !is_at_end();
@@ -189,10 +190,8 @@ bool has_lines_of_arrays(Window& window, std::int64_t begin) try {
 /// The next `{"key":` that follows a `}`, with a comma between them in an array.
 std::optional<std::int64_t> find_neighbour(Window& window, bool in_array, std::int64_t begin,
                                            std::int64_t end) {
-  for (auto at = begin; at < end;) {
-    auto const found = window.between(at, end).find('}');
-    if (found == std::string_view::npos) break;
-    Cursor cursor{window, at += static_cast<std::int64_t>(found) + 1};
+  for (Cursor brace{window, begin}; brace.find('}', end);) {
+    Cursor cursor{window, ++brace.at};
     if (cursor.skip_space() == ',' && in_array) {
       ++cursor.at;
       cursor.skip_space();
@@ -290,13 +289,10 @@ Record find_record(Window& window, Framing framing, std::int64_t begin) {
 
 std::optional<std::int64_t> guess_record(Window& window, Outline const& outline, std::int64_t begin,
                                          std::int64_t end) {
-  window.reach(end);
-  end = std::min(end, window.end());
   if (outline.framing == Framing::array) return guess_element(window, outline, begin, end);
   if (outline.framing == Framing::sequence) return find_neighbour(window, false, begin, end);
-  auto const found = window.between(begin, end).find('\n');
-  if (found == std::string_view::npos) return std::nullopt;
-  Cursor cursor{window, begin + static_cast<std::int64_t>(found)};
+  Cursor cursor{window, begin};
+  if (!cursor.find('\n', end)) return std::nullopt;
   cursor.skip_blanks();
   return cursor.at;
 }

@@ -183,7 +183,7 @@ class Surveyor {
 }  // namespace
 
 std::int64_t block_bytes(Run& run) {
-  return std::min<std::int64_t>(run.budget().fragment, 256 << 10);
+  return std::min<std::int64_t>(run.budget().fragment, 512 << 10);
 }
 
 Survey survey(std::vector<FileStamp> const& stamps, bool skip_bad, EarlyTable* table, Run& run) {

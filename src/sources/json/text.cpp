@@ -15,12 +15,16 @@ std::string Fault::describe(PlainFile const& file) const {
 void Window::open(PlainFile const& file, std::int64_t begin, std::int64_t end) {
   if (std::exchange(file_, &file) != &file) opened_.reset();
   begin_ = end_ = begin;
+  asked_end_ = end;
   reach(end);
 }
 
 void Window::reach(std::int64_t end) {
-  // By half at least, so that a long record is read in few steps.
-  end = end > end_ ? std::min(std::max(end, end_ + (end_ - begin_) / 2), file_->text_end) : end_;
+  if (end > end_ && end > asked_end_) {
+    // By ever more, so that a long record is read in few steps.
+    end = std::max(end, end_ + std::min(end_ - begin_, (8 << 10) + std::max(end_ - asked_end_, 0L)));
+  }
+  end = std::max(end_, std::min(end, file_->text_end));
   if (end == end_ && bytes_) return;
   if (auto const needed = end - begin_ + padding; needed > capacity_) {
     capacity_ = needed + needed / 8;

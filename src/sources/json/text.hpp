@@ -60,6 +60,7 @@ class Window {
   std::int64_t capacity_ = 0;
   std::int64_t begin_ = 0;
   std::int64_t end_ = 0;
+  std::int64_t asked_end_ = 0;
 };
 
 }  // namespace headrace::json
