@@ -3,6 +3,7 @@
 import argparse
 import importlib.util
 import shutil
+import statistics
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -68,16 +69,20 @@ def compare(array: Path, lines: Path, device: str, repeats: int) -> None:
         f"Headrace, Lines, to {device}": partial(to_table, lines, device),
         "Headrace, array, with the schema asked for first": partial(schema_first, array),
     }
-    times = {}
-    for name, work in (works | own).items():
-        # Untimed, since a virtual machine's memory is slow when it has long been free.
-        work()
-        times[name] = median_seconds(work, "cpu", repeats)
-    best = min(times[name] for name in works)
+    # In turns, since the time of a page fault in a virtual machine varies from second to second.
+    times: dict[str, list[float]] = {name: [] for name in works | own}
+    for _ in range(repeats):
+        for name, work in (works | own).items():
+            times[name] += [median_seconds(work, "cpu", 1) for _ in range(3)]
+    best = min(min(times[name]) for name in works)
     for name, seconds in times.items():
-        ratio = best / seconds
-        remark = f"{ratio:.2f}x; {against('2x', ratio >= 2)}" if name in own else ""
-        show(name, f"{seconds:.3f} s", remark)
+        ratio = best / min(seconds)
+        remark = f"; {ratio:.2f}x; {against('2x', ratio >= 2)}" if name in own else ""
+        show(
+            name,
+            f"{min(seconds):.3f} s",
+            f"at best; median {statistics.median(seconds):.3f} s{remark}",
+        )
     for path in (array, lines):
         ratio = host_peak(count_table, path) / size
         show(
@@ -105,7 +110,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=700_000)
     parser.add_argument("--folder", type=Path, help="keeps the workload for the next run")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=4, help="rounds of three runs")
     parser.add_argument("--times", type=int, default=10, help="the size of the larger stream")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="headrace-bench-") as scratch:

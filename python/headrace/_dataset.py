@@ -1,8 +1,8 @@
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -49,6 +49,7 @@ class Dataset:
         self.unnamed = unnamed
         """Whether its columns are those of an array, with numbers for names."""
         self._reading: object = None
+        self._as_text: Callable[..., Dataset] | None = None
 
     @property
     def native(self) -> _native.Dataset:
@@ -179,6 +180,12 @@ class Dataset:
         output = _native.BatchOutput(self.native, self._select(columns), _native.Shape.table)
         return Batches([output], lambda step: Table(step[0]), order, device, resume)
 
+    def with_json_as_text(self) -> "Dataset":
+        """The same rows as with `nested_as_text`, if this is a plain scan of local files."""
+        if self._as_text is None or not all(isinstance(file, Path) for file in self.files):
+            return self
+        return self._as_text(self.files)
+
     def has_rows_of(self, other: "Dataset") -> bool:
         """Whether both are known to be the same rows, without reading them."""
         if self._reading is None or self._reading != other._reading:
@@ -245,6 +252,10 @@ def scan(
                 f"bad records skipped: {count:,}, first {os.fsdecode(first)}", stacklevel=2
             )
         data._reading = (condition, csv, skip_bad_records, nested_as_text)
+        if filter is None and not nested_as_text:
+            data._as_text = partial(
+                scan, nested_as_text=True, format=format, skip_bad_records=skip_bad_records, **csv
+            )
         return data
     if given := [*csv, *["format"] * bool(format), *["skip_bad_records"] * skip_bad_records]:
         raise UsageError(f"{', '.join(given)} is for files, and this is in memory")

@@ -210,6 +210,8 @@ def _columns_of(source: Any) -> list[tuple[object, Any]] | None:
 def scan_memory(source: Any, names: list[str] | None) -> _native.Dataset:
     if isinstance(source, Table | Column):
         source = source.to_arrow()
+    if _is_from(source, "datasets", "Dataset"):
+        source = source.with_format("arrow")[:]
     if (columns := _columns_of(source)) is not None:
         is_mapping = isinstance(source, Mapping) and columns
         return _scan_columns(columns, len(columns[0][1] if is_mapping else source), names)

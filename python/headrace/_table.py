@@ -166,7 +166,7 @@ class Table(_ArrowData[_native.Table | _native.ParkedTable]):
 
 def concat(tables: Iterable[Table]) -> Table:
     """A new table of the rows of tables that have one device and the same columns."""
-    listed = list(tables)
-    if not all(isinstance(table, Table) for table in listed):
+    listed = list(tables) if isinstance(tables, Iterable) else None
+    if listed is None or not all(isinstance(table, Table) for table in listed):
         raise UsageError("concat takes a list of Tables; hr.scan joins files")
     return Table(_native.concat([table._native.lend() for table in listed]))

@@ -20,8 +20,10 @@ void Dealer::deal_from(std::int64_t step) const {
 
   bool const may_use_store = schedule->shuffles() && first_window.size() > 1 &&
                              rows < std::numeric_limits<std::int32_t>::max();
-  bool const uses_store = may_use_store && bytes > run->budget().limit / 2;
-  auto budget = run->budget(uses_store ? Demand{.stores = true} : Demand{.inside = bytes});
+  auto const limit = run->budget().limit;
+  bool const uses_store = may_use_store && bytes > limit / 2;
+  // A bucket then takes the window's place.
+  auto budget = run->budget({.inside = uses_store ? limit / 8 : bytes, .stores = uses_store});
   budget.by_parts = true;
   // Pages say little of what their text takes.
   if (!std::ranges::all_of(layouts.front().schema->fields(),

@@ -3,6 +3,7 @@
 #include <arrow/array/data.h>
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "headrace/error.hpp"
@@ -12,6 +13,16 @@
 namespace headrace {
 
 using Shape = BatchOutput::Shape;
+
+namespace {
+
+/// The size of a table's row is a guess, and a slab that is too small only costs another.
+std::int64_t slab_bytes(OutputLayout const& layout, std::int64_t rows) {
+  auto const bytes = checked_bytes(rows, layout.row_bytes);
+  return layout.output.shape == Shape::table ? std::min<std::int64_t>(bytes, 256 << 20) : bytes;
+}
+
+}  // namespace
 
 OutputLayout::OutputLayout(BatchOutput wanted) : output{std::move(wanted)} {
   if (output.shape == Shape::vector && output.columns.size() != 1) {
@@ -37,7 +48,7 @@ Window::Window(OutputLayout const& layout, std::span<RowRange const> ranges, std
                   ? plan_matrix(layout.output.data.source(), layout.matrix, budget, run)
                   : make_plan(layout.output.data.source(), layout.schema, budget, run),
               ranges, budget.window, std::move(pulse), run},
-      lender_{run.device(), checked_bytes(draw_rows, layout.row_bytes)} {}
+      lender_{run.device(), slab_bytes(layout, draw_rows)} {}
 
 void Window::refill(std::int64_t rows) {
   Run::Timer const timer{*run_, "decode"};

@@ -63,7 +63,7 @@ void InOrder::work(std::function<Worker()> const& make_worker) {
 
 void InOrder::take_turns(std::unique_lock<std::mutex>& lock) {
   // While a step runs it is not in the map, so no other thread finds one whose turn it is.
-  while (auto next = ready_.extract(done_)) {
+  while (auto const next = ready_.extract(done_)) {
     if (failed_) return;
     lock.unlock();
     if (auto const step = std::exchange(next.mapped(), nullptr)) step();

@@ -29,7 +29,10 @@ std::int64_t decoded_row_bytes(Source const& source, arrow::Schema const& schema
   std::int64_t bytes = 0;
   for (auto const& field : schema.fields()) {
     bool const varies = !arrow::is_fixed_width(field->type()->id());
-    bytes += std::max(row_bytes(*field->type()), varies ? source.varying_bytes(field->name()) : 0);
+    auto const measured = varies ? source.varying_bytes(field->name()) : 0;
+    auto const guess = row_bytes(*field->type());
+    // The guess for nested lists may be thousands of times too large.
+    bytes += measured > 0 ? std::max(measured, std::min<std::int64_t>(guess, 4096)) : guess;
   }
   return std::max<std::int64_t>(bytes, 1);
 }

@@ -91,12 +91,20 @@ std::shared_ptr<arrow::Field> FileSource::field_in(DataFile const& file, std::st
 std::shared_ptr<arrow::Field> FileSource::field(std::string const& name, Form form) const {
   TypePointer merged;
   bool nullable = false;
-  bool is_json = true;
+  bool is_json = false;
+  DataFile const* first = nullptr;
   for (auto const* file : models_) {
     auto const own = field_in(*file, name, form);
     nullable = nullable || !own || own->nullable();
     if (!own) continue;
-    is_json = is_json && is_json_text(*own);
+    if (first == nullptr) first = file;
+    if (first != file && mix_json_and_text(*field_in(*first, name, form), *own)) {
+      throw DataError{text("column ", in_quotes(name), " has JSON text in one of ",
+                           first->stamp.name, " and ", file->stamp.name,
+                           ", and plain text in the other; convert "
+                           "their JSON files together")};
+    }
+    is_json = is_json || is_json_text(*own);
     merged = merged ? merge(merged, own->type(), form) : widen_offsets(own->type());
     if (!merged) throw_clash(name, *file, form);
   }

@@ -41,20 +41,28 @@ struct Derivation {
 
 std::shared_ptr<arrow::Schema> common_schema(std::vector<Table> const& tables) {
   if (tables.empty()) throw UsageError{"there are no tables to concatenate"};
+  constexpr auto const* hint = "; one scan of all their files would merge them";
   auto fields = tables.front().batch->schema()->fields();
   for (std::size_t i = 1; i < tables.size(); ++i) {
     auto const& own = *tables[i].batch->schema();
-    if (tables[i].device != tables.front().device || own.num_fields() != std::ssize(fields)) {
+    if (tables[i].device != tables.front().device) {
       throw UsageError{
-          text("table ", i, " has another device or number of columns than the first")};
+          text("table ", i, " is on ", tables[i].device.name(), ", and the first is not")};
+    }
+    if (own.num_fields() != std::ssize(fields)) {
+      throw UsageError{text("table ", i, " has ", own.num_fields(), " columns and the first ",
+                            fields.size(), hint)};
     }
     for (int column = 0; column < own.num_fields(); ++column) {
       auto& field = fields[column];
       auto const& other = *own.field(column);
-      if (other.name() != field->name() || !other.type()->Equals(field->type()) ||
-          is_json_text(other) != is_json_text(*field)) {
-        throw UsageError{text("table ", i, " has ", other.ToString(true), " where the first has ",
-                              field->ToString(true))};
+      if (other.name() != field->name() || !other.type()->Equals(field->type())) {
+        throw UsageError{text("table ", i, " has ", other.ToString(), " where the first has ",
+                              field->ToString(), hint)};
+      }
+      if (mix_json_and_text(*field, other)) {
+        throw UsageError{text("column ", in_quotes(field->name()), " has JSON text in one table ",
+                              "and plain text in another", hint)};
       }
       field = field->WithNullable(field->nullable() || other.nullable());
     }

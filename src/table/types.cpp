@@ -169,6 +169,18 @@ bool is_json_text(arrow::Field const& field) {
   return field.HasMetadata() && field.metadata()->Get("encoding").ValueOr("") == "json";
 }
 
+bool mix_json_and_text(arrow::Field const& a, arrow::Field const& b) {
+  if (is_text(*a.type()) && is_text(*b.type())) return is_json_text(a) != is_json_text(b);
+  auto const& others = b.type()->fields();
+  return std::ranges::any_of(a.type()->fields(), [&](auto const& own) {
+    auto const other = b.type()->id() == Type::STRUCT
+                           ? as<arrow::StructType>(*b.type()).GetFieldByName(own->name())
+                           : nullptr;
+    if (other) return mix_json_and_text(*own, *other);
+    return b.type()->id() != Type::STRUCT && !others.empty() && mix_json_and_text(*own, *others[0]);
+  });
+}
+
 TypePointer plain_type(TypePointer const& type) {
   if (type->id() == Type::DICTIONARY) return as<arrow::DictionaryType>(*type).value_type();
   return type->id() == Type::EXTENSION ? as<arrow::ExtensionType>(*type).storage_type() : type;
@@ -192,7 +204,8 @@ std::int64_t row_bytes(arrow::DataType const& type) {
   std::int64_t bytes = std::max(type.byte_width(), 0);
   for (auto const& field : type.fields()) bytes += row_bytes(*field->type());
   if (type.id() == Type::FIXED_SIZE_LIST) bytes *= as<arrow::FixedSizeListType>(type).list_size();
-  if (arrow::is_var_length_list_like(type.id())) bytes *= usual_list;
+  // Lists inside lists are mostly short, and the guesses must not multiply without end.
+  if (arrow::is_var_length_list_like(type.id()) && bytes < (1 << 16)) bytes *= usual_list;
   return std::max<std::int64_t>(bytes, 1);
 }
 

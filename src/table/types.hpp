@@ -24,6 +24,8 @@ bool is_text(arrow::DataType const& type);
 /// Strings that are the JSON of values which have no one type. The field's metadata says so.
 std::shared_ptr<arrow::Field> json_text_field(std::string const& name);
 bool is_json_text(arrow::Field const& field);
+/// Whether, somewhere in them, one has JSON text where the other has plain text.
+bool mix_json_and_text(arrow::Field const& a, arrow::Field const& b);
 
 /// A dictionary's values, an extension's storage, or the type itself.
 TypePointer plain_type(TypePointer const& type);

@@ -135,7 +135,7 @@ def test_roles_are_mapped_and_an_unknown_one_is_placed(encode):
     records = [{"conversations": turns}, odd]
     with pytest.raises(hr.DataError, match=r"line 2, record 2.*the role 'customer' is unknown"):
         encode(records)
-    (first, _), (second, _) = encode(records, roles={"customer": "user"})
+    (first, _), (second, _) = encode(records, roles={"customer": "human"})
     roles = ("system", "user", "assistant")
     assert first == expected_ids(small_tokenizer(), dialogue("x", "x", "x", roles=roles))
     assert second == expected_ids(small_tokenizer(), dialogue("x", "x"))
@@ -218,15 +218,53 @@ def test_a_template_that_counts_and_writes_results_inside_the_turn(encode):
     assert trained_texts(small_tokenizer(), labels) == ["b", "<|eot|>"]
 
 
+@pytest.mark.parametrize(
+    ("turn", "trained"),
+    [
+        (
+            "{% if m.thinking %}<|turn|>think:{{ m.thinking }}<|eot|>{% endif %}"
+            "<|turn|>say:{{ m.content }}<|eot|>",
+            "think:t<|eot|><|turn|>say:b<|eot|>",
+        ),
+        ("<|turn|>{{ m.content }}<|im_end|><|eot|><s>", "b<|im_end|><|eot|>"),
+        ("{{ m.role }}:{{ m.content }} ", "b"),
+    ],
+)
+def test_a_turn_is_trained_from_its_header_through_its_end(encode, turn, trained):
+    messages = dialogue("a", "b", "c")
+    messages[1]["thinking"] = "t"
+    template = "{% for m in messages %}" + turn + "{% endfor %}"
+    assert trained_texts(small_tokenizer(), encode([messages], chat_template=template)[0][1]) == [
+        trained
+    ]
+
+
+def test_calls_keep_their_own_keys_and_numbers(tmp_path, encode):
+    def calling(arguments):
+        call = {"function": {"name": "f", "arguments": arguments}}
+        return [*dialogue("q"), {"role": "assistant", "tool_calls": [call]}]
+
+    dialogues = [calling({"a": 1, "b": None}), calling({"z": 1, "a": 2.5}), calling('["\\ud83d"]')]
+    expected = encode(dialogues, chat_template="chatml")
+    for (ids, _), text in zip(
+        expected, ['{"a": 1, "b": null}', '{"z": 1, "a": 2.5}', '["\ufffd"]'], strict=True
+    ):
+        assert text in small_tokenizer().decode(ids)
+    scanned = hr.scan(save_chats(tmp_path, dialogues[:2]))
+    packed = hr.chat.pack(scanned, small_tokenizer(), 999, chat_template="chatml", packing=False)
+    assert samples_of(packed) == expected[:2]
+
+
 def test_a_turn_that_only_the_next_ones_token_ends(encode):
     template = "{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.content }}{% endfor %}</s>"
     ((_, labels),) = encode([dialogue("a", "b", "c", "d")], chat_template=template)
     assert trained_texts(small_tokenizer(), labels) == ["b<|turn|>", "d</s>"]
 
 
-def test_weights_parts_and_training_on_inputs(encode):
+@pytest.mark.parametrize("flag", [{"weight": 0}, {"training": False}, {"train": "false"}])
+def test_weights_parts_and_training_on_inputs(encode, flag):
     messages = dialogue("a", "b", "c", [{"type": "text", "text": "d"}, {"text": "e"}])
-    messages[1]["weight"] = 0
+    messages[1] |= flag
     assert trained_texts(small_tokenizer(), encode([messages])[0][1]) == ["de<|im_end|>"]
     ((ids, labels),) = encode([messages], train_on_inputs=True)
     assert labels == [-100, *ids[1:]]
@@ -238,12 +276,15 @@ def test_a_long_conversation_is_masked_whole(encode):
 
 
 def test_any_dataset_gives_the_files_samples(tmp_path, encode, write):
+    import datasets
+
     dialogues = [dialogue("a", "b"), dialogue("c", [{"text": "d"}])]
     dialogues[0][0]["name"] = "x"
     expected = encode(dialogues)
     typed = hr.scan(tmp_path / "chats.jsonl")
     as_strings = pa.table({"messages": list(map(json.dumps, dialogues))})
-    for source in (typed, write(typed.to_table(device="cpu").to_arrow()), as_strings):
+    loaded = datasets.Dataset(as_strings)
+    for source in (typed, loaded, write(typed.to_table(device="cpu").to_arrow()), as_strings):
         assert samples_of(hr.chat.pack(source, small_tokenizer(), 99, packing=False)) == expected
 
 

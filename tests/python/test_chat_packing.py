@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -144,8 +145,8 @@ def test_an_output_is_used_again_only_for_the_same_packing(tmp_path, chats, monk
     with pytest.raises(hr.UsageError, match="overwrite=True"):
         pack(chats, 300, output=out)
     assert rows_of(pack(chats, output=out, overwrite=True)) == rows_of(pack(chats))
-    (out / "notes.txt").touch()
-    with pytest.raises(hr.UsageError, match=r"notes\.txt is not from packing"):
+    shutil.copy(hr.scan(out).files[0], out / "valid.parquet")
+    with pytest.raises(hr.UsageError, match=r"valid\.parquet is not from packing"):
         pack(chats, output=out, overwrite=True)
     with pytest.raises(hr.DataError):
         pack(chats, 5, output=tmp_path / "failed")

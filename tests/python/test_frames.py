@@ -133,7 +133,7 @@ def test_rare_arrow_types(device):
     assert loaded.to_arrow().to_pylist() == table.to_pylist()
     assert loaded.take([2, 0]).to_arrow().to_pylist() == table.to_pylist()[::-2]
     assert hr.concat([loaded, loaded]).to_arrow().to_pylist() == table.to_pylist() * 2
-    with pytest.raises(hr.UsageError, match="table 1 has another device or number of columns"):
+    with pytest.raises(hr.UsageError, match="table 1 has 1 columns and the first"):
         hr.concat([loaded, hr.scan({"x": [1]}).to_table(device=device)])
     with pytest.raises(hr.UsageError, match="no row 3 in a table of 3 rows"):
         loaded.take([3])

@@ -12,6 +12,7 @@ import headrace as hr
 import numpy as np
 import pyarrow as pa
 import pytest
+from headrace._run import Run
 from hypothesis import given
 from hypothesis import strategies as st
 from json_files import SPELLINGS, is_json_text, load, records_of, save, without_null_members
@@ -122,6 +123,35 @@ def test_maps_and_deep_values_are_kept_as_text(tmp_path):
     assert records_of(table) == records
 
 
+def test_maps_of_maps_do_not_grow_the_survey(tmp_path):
+    keys = np.random.default_rng(0).integers(900, size=(60_000, 3)).tolist()
+    records = [{"m": {"n": 1, "by": {f"u{a}": {f"v{b}": {f"w{c}": 1}}}}} for a, b, c in keys]
+    table = load(save(tmp_path, json.dumps(records), "data.json"))
+    assert [is_json_text(field) for field in table["m"].type] == [False, True]
+    assert records_of(table) == records
+
+
+def test_deep_lists_and_sparse_records_come_in_small_pieces(tmp_path):
+    deep = json.loads("[" * 25 + "1" + "]" * 25)
+    records = [{"deep": deep, f"key {i % 500}": i} for i in range(5000)]
+    data = hr.scan(save(tmp_path, json.dumps(records), "data.json"))
+    with hr.limits(host="40MB"):
+        tables = [batch.to_arrow() for batch in data.batches(4096, device="cpu")]
+        estimate = data.native.estimate(data.column_names, Run().options("cpu"))
+    assert records_of(pa.concat_tables(tables)) == records
+    assert estimate.working_bytes < 3e6 < sum(table.nbytes for table in tables) / 5
+
+
+def test_json_text_is_not_joined_with_plain_text(tmp_path, write):
+    texts = ['{"m": [{"v": "a"}]}', '{"m": [{"v": "a"}, {"v": 1}]}']
+    tables = [hr.scan(save(tmp_path, text)).to_table(device="cpu") for text in texts]
+    with pytest.raises(hr.UsageError, match="JSON text in one table"):
+        hr.concat(tables)
+    files = [write(table.to_arrow(), f"{i}.parquet") for i, table in enumerate(tables)]
+    with pytest.raises(hr.DataError, match="JSON text in one of"):
+        hr.scan(files).to_table(device="cpu")
+
+
 def test_nested_as_text_keeps_what_the_file_has(tmp_path):
     table = load(save(tmp_path, '{"n": 1, "o": {"b": 1.0,  "a": null}}'), nested_as_text=True)
     assert table.to_pylist() == [{"n": 1, "o": '{"b": 1.0,  "a": null}'}]
@@ -133,11 +163,20 @@ def test_nested_as_text_keeps_what_the_file_has(tmp_path):
         ("a.json", "[1, 2]", [1, 2]),
         ("a.json", "[[1], []]", [[1], []]),
         ("a.jsonl", "[1]\n[]\n", [[1], []]),
+        ("a.jsonl", "[1, 2]\n", [[1, 2]]),
+        (
+            "a.json",
+            json.dumps([[[i, 1], [2]] for i in range(999)]),
+            [[[i, 1], [2]] for i in range(999)],
+        ),
+        ("a.json", json.dumps(['", "'] * 999), ['", "'] * 999),
         ("a.json", '"text"', ["text"]),
     ],
+    ids=range(7),
 )
 def test_records_that_are_not_objects_are_one_column(tmp_path, name, text, values):
-    assert load(save(tmp_path, text, name)).to_pydict() == {"value": values}
+    with hr.limits(fragment=100):
+        assert load(save(tmp_path, text, name)).to_pydict() == {"value": values}
 
 
 @pytest.mark.parametrize("name", list(SPELLINGS))
@@ -202,3 +241,8 @@ def test_converted_json_loads_in_datasets(tmp_path):
     loaded = datasets.Dataset.from_parquet(str(tmp_path / "o.pq"), cache_dir=tmp_path / "cache")
     assert loaded.to_list() == load(path).to_pylist()
     assert records_of(load(tmp_path / "o.pq")) == without_null_members(records)
+
+
+def test_pretty_objects_may_follow_an_empty_one(tmp_path):
+    records = [{}, {}, {"a": 1}]
+    assert records_of(load(save(tmp_path, SPELLINGS["jq.json"](records), "a.json"))) == records

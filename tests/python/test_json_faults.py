@@ -55,7 +55,20 @@ def test_broken_nesting_costs_a_line_but_is_never_skipped_in_an_array(tmp_path, 
         load(save(tmp_path, around(bad, "json"), "data.json"), skip_bad_records=True)
 
 
-@pytest.mark.parametrize("first", [b"not json", b'{"a": [1,', b'{"a": "cut', b"[1]", b'"a": 1}'])
+@pytest.mark.parametrize(
+    "first",
+    [
+        b"not json",
+        b'{"a": [1,',
+        b'{"a": "cut',
+        b"[1]",
+        b'"a": 1}',
+        b"[INFO",
+        b'1 {"a": 1}',
+        b"x" * 70_000,
+    ],
+    ids=range(8),
+)
 def test_a_bad_first_line_is_skipped_too(tmp_path, first):
     with pytest.warns(UserWarning, match="skipped: 1, first .*line 1,"):
         table = load(save(tmp_path, b"\n".join([first, GOOD, GOOD])), skip_bad_records=True)
@@ -68,7 +81,7 @@ def test_a_bad_first_line_is_skipped_too(tmp_path, first):
         ('[{"a": 1}, {"a": 2}', "never closed"),
         ('[{"a": 1}, {"a": 2},', "never closed"),
         ('[{"a": 1}, {"a": "b', "truncated"),
-        ('[{"a": 1},]', "a record is expected"),
+        ('[{"a": 1},]', "a comma follows the last"),
         ('[{"a": 1} {"a": 2}]', "a comma or the end"),
         ('[{"a": 1}]\n[{"a": 2}]', "after the end of the array"),
         ('{"a": 1}\n{"a": 2},\n', "more text follows"),

@@ -108,13 +108,17 @@ class OutputFolder:
         report["dropped"] = {why: Drop(**drop) for why, drop in report["dropped"].items()}
         return scan(files), PackReport(**report)
 
-    def check(self) -> None:
+    def check(self, fingerprint: str) -> None:
         """Before the long work."""
         notes = {file: _read_note(file) for file in self._files()}
-        if foreign := [file for file, note in notes.items() if note is None]:
-            raise UsageError(f"{foreign[0]} is not from packing; choose an empty folder")
-        is_whole = any(note["files"] == len(notes) for note in notes.values())
-        if is_whole and not self._overwrite:
+        for file, note in notes.items():
+            if note is None or not file.match("train-*-of-*.parquet"):
+                raise UsageError(f"{file} is not from packing; choose an empty folder")
+        # A process that was killed may have left some of these very files.
+        is_unfinished = bool(fingerprint) and all(
+            note["fingerprint"] == fingerprint for note in notes.values()
+        )
+        if notes and not is_unfinished and not self._overwrite:
             raise UsageError(
                 f"{self._path} has other data, or data packed another way; "
                 f"overwrite=True or --force replaces it"

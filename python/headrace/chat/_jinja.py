@@ -104,6 +104,7 @@ class TracedTemplate:
             **sandbox.globals,
             "raise_exception": _refuse,
             "strftime_now": datetime.now().strftime,
+            "tools": None,
             "documents": None,
             "add_generation_prompt": False,
             **variables,
@@ -111,7 +112,9 @@ class TracedTemplate:
 
     def render(self, messages: list[Message], tools: list[Any] | None) -> tuple[str, Spans]:
         output: list[Any] = []
-        variables = {**self._variables, "messages": messages, "tools": tools, _OUTPUT: output}
+        variables = {**self._variables, "messages": messages, _OUTPUT: output}
+        if tools:
+            variables["tools"] = tools
         context = self._template.new_context(variables, shared=True)
         for piece in self._template.root_render_func(context):
             output.append(piece)

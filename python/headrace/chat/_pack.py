@@ -67,10 +67,13 @@ class _Job:
         packer = _native.Packer(spec, run.options("cpu"))
         with run.stage("render, tokenise and pack"), ThreadPoolExecutor(1) as helper:
             pending: Future[list[tuple[int, str]]] | None = None
-            for samples in self._render():
+            try:
+                for samples in self._render():
+                    self._count(pending.result() if pending else [])
+                    pending = helper.submit(self._add, packer, samples)
                 self._count(pending.result() if pending else [])
-                pending = helper.submit(self._add, packer, samples)
-            self._count(pending.result() if pending else [])
+            finally:
+                self.encoder.stop.set()
             packed = packer.finish()
         return packed, self._report(packer.counts, packed.num_rows)
 
@@ -220,7 +223,8 @@ def pack(
             as_integer(seed, "the seed"),
             tokenizer.pad_token_id or tokenizer.eos_token_id or 0,
         )
-        data = scan(source, nested_as_text=True)
+        # Columns would give each tool call the keys and number types of all.
+        data = scan(source, nested_as_text=True).with_json_as_text()
         records = Records(data, messages, fields or {}, roles or {}, system)
         job = _Job(records, templates, tokenizer, settings)
 
@@ -235,7 +239,7 @@ def pack(
             folder = output or shared_folder(spill_dir and os.fspath(spill_dir)) / key
             with OutputFolder(Path(folder), overwrite, data.files) as files:
                 if (found := files.find(key)) is None:
-                    files.check()
+                    files.check(key)
                     packed, report = job.run(run)
                     found = scan(files.write(Dataset(packed), report, key)), report
             packed, report = found[0].native, found[1]

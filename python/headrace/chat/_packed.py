@@ -100,7 +100,7 @@ class Packed(Dataset):
         from headrace.chat._folder import OutputFolder
 
         with OutputFolder(Path(folder), overwrite, self.files) as output:
-            output.check()
+            output.check("")
             output.write(self, self.report, "")
 
     def _find(self, number: int) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -21,6 +21,8 @@ ROLES = {
     "tool": ("tool", "function", "observation", "function_response", "ipython"),
 }
 _TURN_COLUMNS = ("messages", "conversations", "conversation", "value")
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+_WORTH_LEARNING = ("tool_calls", "function_call", *REASONING_KEYS)
 _BATCH_BYTES = 4 << 20
 
 
@@ -39,11 +41,20 @@ class Conversation:
     tools: list[Any] | None
 
 
-def _decode(text: str) -> Any:
+def parse_json(text: str) -> Any:
+    """JSON inside a string, which the scan has not seen. Raises ValueError."""
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise UnusableError("turns or tools that are text, and not JSON") from None
+        value = json.loads(text)
+        if "\\ud" not in text and "\\uD" not in text:
+            return value
+        halves = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+        return json.loads(halves.decode("utf-16", "replace"))
+    except RecursionError as error:
+        raise ValueError from error
+
+
+def _is_off(flag: object) -> bool:
+    return flag == 0 or (isinstance(flag, str) and flag.lower() in ("0", "false"))
 
 
 def _is_json_text(field: pa.Field) -> bool:
@@ -55,7 +66,10 @@ def _restore(value: Any, field: pa.Field) -> Any:
     if value is None:
         return None
     if _is_json_text(field):
-        return json.loads(value)
+        try:
+            return json.loads(value)
+        except RecursionError:
+            raise UnusableError("nesting that is too deep") from None
     if pa.types.is_struct(field.type):
         members = ((child, value[child.name]) for child in field.type)
         return {child.name: _restore(inner, child) for child, inner in members if inner is not None}
@@ -93,15 +107,14 @@ class Records:
             )
         self._role_keys = (fields["role"],) if "role" in fields else ("role", "from")
         self._content_keys = (fields["content"],) if "content" in fields else ("content", "value")
-        self._roles: dict[str, str | None] = {
-            alias: role for role, aliases in ROLES.items() for alias in aliases
-        }
+        known = {alias: role for role, aliases in ROLES.items() for alias in aliases}
+        self._roles: dict[str, str | None] = {**known}
         for alias, role in roles.items():
             if role is not None and not isinstance(role, str):
                 raise UsageError(
                     f'roles= is such as {{"customer": "user"}}, not {alias!r}: {role!r}'
                 )
-            self._roles[str(alias).lower()] = role
+            self._roles[str(alias).lower()] = role and known.get(role.lower(), role)
         self._system = system
 
     @property
@@ -140,6 +153,7 @@ class Records:
             raise UnusableError("no list of turns")
         if "tools" in row:
             tools = self._structure(row["tools"], fields["tools"])
+        tools = [tools] if tools and isinstance(tools, dict) else tools
         conversation = Conversation([], [], tools if isinstance(tools, list) and tools else None)
         for turn in turns:
             self._add(conversation, turn)
@@ -147,19 +161,19 @@ class Records:
             raise UnusableError("no assistant's turn with anything to learn")
 
         system = _restore(row["system"], fields["system"]) if "system" in row else None
-        system = system if system and isinstance(system, str) else self._system
+        system = (_join_parts(system) if isinstance(system, list) else system) or self._system
         if system is not None and conversation.messages[0]["role"] != "system":
-            conversation.messages.insert(0, {"role": "system", "content": system})
+            conversation.messages.insert(0, {"role": "system", "content": str(system)})
         return conversation
 
     @staticmethod
     def _structure(value: Any, field: pa.Field) -> Any:
-        """Datasets often keep JSON in a string, and JSON text may have that string."""
-        if not isinstance(value, str):
-            return _restore(value, field)
-        for _ in range(2):
-            value = _decode(value) if isinstance(value, str) and value.strip() else value
-        return value
+        """Datasets often keep JSON in a string."""
+        value = _restore(value, field)
+        try:
+            return parse_json(value) if isinstance(value, str) and value.strip() else value
+        except ValueError:
+            raise UnusableError(f"{field.name} that are text, and not JSON") from None
 
     def _add(self, conversation: Conversation, turn: Any) -> None:
         if not isinstance(turn, dict):
@@ -172,16 +186,17 @@ class Records:
         role = self._role_of(alias)
         is_trained = role == "assistant"
         if turn:
-            is_trained &= all(turn.pop(key, None) != 0 for key in ("weight", "train"))
+            flags = [turn.pop(key, None) for key in ("weight", "train", "training")]
+            is_trained &= not any(map(_is_off, flags))
             turn = {key: value for key, value in turn.items() if value is not None}
         if alias == "function_call" and isinstance(content, str):
             turn["function_call"] = content
         elif not isinstance(content, str):
-            calls = turn.get("tool_calls") or turn.get("function_call")
-            content = "" if content is None and calls else _join_parts(content)
+            has_more = any(map(turn.get, _WORTH_LEARNING))
+            content = "" if content is None and has_more else _join_parts(content)
         message = {"role": role, "content": content, **turn}
         conversation.messages.append(message)
-        if is_trained and (content.strip() or turn.get("tool_calls") or turn.get("function_call")):
+        if is_trained and (content.strip() or any(map(turn.get, _WORTH_LEARNING))):
             conversation.trained.append(message)
 
     def _role_of(self, alias: object) -> str:

@@ -12,7 +12,7 @@ from jinja2.exceptions import SecurityError
 
 from headrace._errors import UsageError
 from headrace.chat._jinja import TracedTemplate
-from headrace.chat._records import Conversation, Message, UnusableError
+from headrace.chat._records import REASONING_KEYS, Conversation, Message, UnusableError, parse_json
 
 _CHATML = (
     "{% for message in messages %}"
@@ -33,7 +33,6 @@ NAMED = {
     ),
 }
 _SAMPLE_WORDS = ("Firstquestion", "Firstanswer", "Lastquestion", "Lastanswer")
-_REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 
 
 def find_template(given: str | os.PathLike[str] | None, own: Any) -> dict[str, str]:
@@ -52,11 +51,17 @@ def find_template(given: str | os.PathLike[str] | None, own: Any) -> dict[str, s
         ) from None
 
 
-def _sample(*extras: Message) -> list[Message]:
+def _sample() -> list[Message]:
     roles = ("user", "assistant") * 2
-    messages = [{"role": r, "content": w} for r, w in zip(roles, _SAMPLE_WORDS, strict=True)]
-    for extra in extras:
-        messages[-1] |= extra
+    return [{"role": r, "content": w} for r, w in zip(roles, _SAMPLE_WORDS, strict=True)]
+
+
+def _sample_with_call(arguments: object) -> list[Message]:
+    function = {"name": "Samplecall", "arguments": arguments}
+    messages = _sample()
+    messages[1]["tool_calls"] = [{"id": "samplecal", "type": "function", "function": function}]
+    messages[1]["content"] = ""
+    messages[2] |= {"role": "tool", "tool_call_id": "samplecal", "name": "Samplecall"}
     return messages
 
 
@@ -67,13 +72,11 @@ class ChatTemplate:
         self, source: str, variables: Mapping[str, Any], added: Mapping[str, bool]
     ) -> None:
         """`added` has the tokenizer's added tokens, and whether each is special."""
-        messages = _sample()
         try:
             self._jinja = TracedTemplate(source, variables)
-            text, spans = self._jinja.render(messages, None)
+            turns = self._write_turns(_sample())
         except Exception as error:
             raise UsageError(f"the chat template fails on a plain dialogue: {error}") from None
-        turns = ["".join(text[a:b] for a, b in spans[id(message)]) for message in messages]
         if any(
             (word in turn) != (i == j)
             for i, turn in enumerate(turns)
@@ -85,7 +88,15 @@ class ChatTemplate:
                 "messages, so the turns cannot be found in its text"
             )
         header, _, closer = turns[1].partition(_SAMPLE_WORDS[1])
-        self._headers = (turns[3].partition(_SAMPLE_WORDS[3])[0], header)
+        with_object, with_text = self._try_call({"a": "Samplevalue"}), self._try_call('{"a": 1}')
+        self._shows_calls = "Samplevalue" in with_object[1]
+        self._takes_text_arguments = '{"a": 1}' in with_text[1]
+        # The last turn, and one after a tool's, may have headers of their own.
+        last_turns = (
+            each[3].partition(_SAMPLE_WORDS[3]) for each in (turns, with_object, with_text)
+        )
+        headers = {header, *(before for before, word, _ in last_turns if word and before)}
+        self._headers = sorted(headers, key=lambda each: (-len(each), each))
 
         # Tokens that mark turns count as special, whatever the tokenizer says.
         frame = turns[0] + turns[2] + closer
@@ -98,11 +109,11 @@ class ChatTemplate:
         self._next_token = re.compile(rf"\s*(?:{self._special.pattern})")
         breaks = re.finditer(rf"{self._special.pattern}|\s|\w+|>", header)
         self._header_starts = [*reversed([header[: match.end()] for match in breaks]), ""]
-        found = self._special.search(closer)
-        self._ending = closer[: found.end()] if found else None
-        self._has_ending = bool(closer.strip())
-        self._shows_calls = "Samplevalue" in self._try_call({"a": "Samplevalue"})
-        self._takes_text_arguments = '{"a": 1}' in self._try_call('{"a": 1}')
+        found = re.search(f"(?:{self._special.pattern})+", closer)
+        self._ending = closer[: found.end()] if found else ""
+        if (opener := variables.get("bos_token")) and opener != variables.get("eos_token"):
+            self._ending = self._ending.removesuffix(opener)
+        self._closer = closer
 
     def render(self, conversation: Conversation) -> tuple[str, list[int]]:
         """The text, and where each stretch to train on starts and ends."""
@@ -116,18 +127,20 @@ class ChatTemplate:
         except (jinja2.TemplateError, TypeError, ValueError, LookupError, RecursionError) as error:
             raise UnusableError(f"refused by the template: {error!s:.120}") from None
         bounds: list[int] = []
+        first = conversation.messages[conversation.messages[0]["role"] == "system"]
         for message in conversation.trained:
             if own := [bound for span in spans[id(message)] for bound in span]:
-                own[0] = self._after_header(text, own[0], own[1])
+                own[0] = self._after_header(text, own[0], own[1], message is first)
                 own[-1] = self._after_ending(text, own[-2], own[-1])
                 bounds += own
         return text, bounds
 
-    def _after_header(self, text: str, begin: int, end: int) -> int:
+    def _after_header(self, text: str, begin: int, end: int, is_first: bool) -> int:
         for header in self._headers:
+            if text.startswith(header, begin, end):
+                return begin + len(header)
             # A turn that opens the dialogue may follow a default system prompt.
-            found = text.find(header, begin, end if header.strip() else begin + len(header))
-            if found >= 0:
+            if is_first and header.strip() and (found := text.find(header, begin, end)) >= 0:
                 return found + len(header)
         # Another kind of turn shares the start of the header, or goes on from the turn before.
         return begin + next(
@@ -137,23 +150,29 @@ class ChatTemplate:
     def _after_ending(self, text: str, begin: int, end: int) -> int:
         if self._ending and (at := text.rfind(self._ending, begin, end)) >= 0:
             return at + len(self._ending)
-        if self._has_ending:
+        if self._closer.strip():
             return begin + len(text[begin:end].rstrip())
         # The model stops at the token that opens the next turn, or ends the text.
         following = self._next_token.match(text, end)
-        return following.end() if following else end
+        return (
+            following.end()
+            if following
+            else begin + len(text[begin:end].removesuffix(self._closer))
+        )
 
-    def _try_call(self, arguments: object) -> str:
-        function = {"name": "Samplecall", "arguments": arguments}
-        call = {"id": "samplecal", "type": "function", "function": function}
+    def _write_turns(self, messages: list[Message]) -> list[str]:
+        text, spans = self._jinja.render(messages, None)
+        return ["".join(text[a:b] for a, b in spans[id(message)]) for message in messages]
+
+    def _try_call(self, arguments: object) -> list[str]:
         try:
-            return self._jinja.render(_sample({"content": "", "tool_calls": [call]}), None)[0]
+            return self._write_turns(_sample_with_call(arguments))
         except Exception:
-            return ""
+            return [""] * 4
 
     def _adapt(self, message: Message) -> None:
         """Gives calls and reasoning the form that the template reads."""
-        if reasoning := next((message[key] for key in _REASONING_KEYS if key in message), None):
+        if reasoning := next((message[key] for key in REASONING_KEYS if key in message), None):
             message.setdefault("thinking", reasoning)
             message["reasoning_content"] = reasoning
         can_call = self._shows_calls or self._takes_text_arguments
@@ -184,8 +203,8 @@ def any_of(tokens: Collection[str]) -> re.Pattern[str]:
 
 def _parsed(value: Any) -> Any:
     try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
+        return parse_json(value) if isinstance(value, str) else value
+    except ValueError:
         return value
 
 

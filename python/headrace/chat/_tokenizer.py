@@ -2,10 +2,12 @@
 
 import json
 import os
+import threading
 from collections.abc import Mapping, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +42,7 @@ def load_tokenizer(given: Any) -> Any:
         name = Path(given).expanduser() if Path(given).expanduser().exists() else given
         try:
             given = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        except (OSError, ValueError) as error:
+        except Exception as error:  # A malformed file can raise any kind.
             raise UsageError(
                 f"the tokenizer {os.fspath(name)!r} cannot be loaded: {error}"
             ) from None
@@ -80,6 +82,8 @@ class Encoder:
         config |= {"post_processor": None, "truncation": None, "padding": None}
         config["model"] |= {"dropout": None} if "dropout" in config["model"] else {}
         self.definition = json.dumps(config)
+        self.stop = threading.Event()
+        """Ends the work of another thread soon."""
         self._aliases = aliases
         self._exact = tokenizers.Tokenizer.from_str(self.definition)
         self._fast = self._load_fast(config)
@@ -151,19 +155,28 @@ class Encoder:
         return tokenizer, real
 
     def _encode_exactly(self, samples: Sequence[Sample]) -> list[Tokens]:
+        most_letters = len(os.sched_getaffinity(0)) << 17
+        letters = accumulate(len(sample.text) for sample in samples)
+        pieces = []
+        for _, pairs in groupby(zip(letters, samples, strict=True), lambda p: p[0] // most_letters):
+            if self.stop.is_set():
+                raise CancelledError
+            pieces += self._encode_some([sample for _, sample in pairs])
+        return pieces
+
+    def _encode_some(self, samples: Sequence[Sample]) -> list[Tokens]:
         plain = iter(self._exact.encode_batch([s.text for s in samples if not s.has_aliases]))
+        texts = [sample.text for sample in samples if sample.has_aliases]
+        aliased = iter(self._aliased[0].encode_batch(texts) if texts else ())
         pieces = []
         for sample in samples:
+            encoding = next(aliased if sample.has_aliases else plain)
+            tokens = np.array(encoding.ids, np.uint32)
             if sample.has_aliases:
-                encoding = self._aliased[0].encode(sample.text)
-                tokens = self._aliased[1][encoding.ids]
-                # A Unigram model can spell a special token from text by itself.
-                if any(token in self._aliases for token in self._spelt(sample, encoding)):
-                    pieces.append(np.zeros(0, np.uint32))
+                if self._spells_a_special_token(sample, encoding):
+                    pieces.append(tokens[:0])
                     continue
-            else:
-                encoding = next(plain)
-                tokens = np.array(encoding.ids, np.uint32)
+                tokens = self._aliased[1][tokens]
             begins, ends = np.array(encoding.offsets, np.int64).reshape(-1, 2).T
             starts_before = np.searchsorted(sample.bounds[::2], ends, "left")
             ends_before = np.searchsorted(sample.bounds[1::2], begins, "right")
@@ -171,7 +184,7 @@ class Encoder:
             pieces.append(tokens)
         return pieces
 
-    @staticmethod
-    def _spelt(sample: Sample, encoding: Any) -> list[str]:
+    def _spells_a_special_token(self, sample: Sample, encoding: Any) -> bool:
+        """A Unigram model can make one from text by itself."""
         pairs = zip(encoding.tokens, encoding.offsets, strict=True)
-        return [token for token, (begin, end) in pairs if token == sample.text[begin:end]]
+        return any(token in self._aliases and token == sample.text[a:b] for token, (a, b) in pairs)

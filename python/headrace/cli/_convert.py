@@ -39,9 +39,11 @@ def convert(
         data = reading.scan(paths)
         check_output(output, data.files)
         names = split_names(columns, data) if columns else data.column_names
+        if not names:
+            raise hr.DataError("the input has no columns")
         schema = data.schema_of(names)
         stored = data.native.estimate(names, run.options("cpu")).stored_bytes
-        row_bytes = max(stored // max(len(data), 1), 4 * len(names), 1)
+        row_bytes = max(stored // max(len(data), 1), data.native.row_bytes(names) // 2, 1)
         # Several are on their way at once, and decoded they are larger.
         group_bytes = min(_ROW_GROUP_BYTES, (current_limits().host or 1 << 62) // 16)
         batches = data.batches(min(group_bytes // row_bytes + 1, _MOST_ROWS), names, device="cpu")

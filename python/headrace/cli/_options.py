@@ -8,7 +8,9 @@ import headrace as hr
 
 Paths = Annotated[
     list[str],
-    typer.Argument(metavar="PATH...", help="Parquet or CSV files, folders, patterns or URIs."),
+    typer.Argument(
+        metavar="PATH...", help="Parquet, CSV or JSON files, folders, patterns or URIs."
+    ),
 ]
 DeviceName = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or cuda:N.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]

@@ -71,7 +71,7 @@ def pack(
         "seed": seed,
     }
     with session(limits) as run:
-        data = reading.scan(paths, nested_as_text=True)
+        data = dataclasses.replace(reading, nested_as_text=True).scan(paths)
         packed = hr.chat.pack(
             data, tokenizer, sequence_len, output=output, overwrite=force, **options
         )
@@ -83,7 +83,7 @@ def pack(
             {"text": text.plain[span.start : span.end], "trained": span.style != "dim"}
             for span in text.spans
         ]
-    elif show is not None:
-        packed.show(show)
     lines = [("output", str(output or "none, since -o is not given")), *packed.report.lines()]
     print_report(run.report(), facts, lines, as_json)
+    if show is not None and not as_json:
+        packed.show(show)

@@ -69,6 +69,9 @@ class Reading:
     skip_bad_records: Annotated[
         bool | None, typer.Option("--skip-bad-records", help="JSON: leave out and count them.")
     ] = None
+    nested_as_text: Annotated[
+        bool | None, typer.Option("--nested-as-text", help="JSON: keep arrays and objects as text.")
+    ] = None
     delimiter: Annotated[str | None, typer.Option(help="CSV: what separates fields.")] = None
     header: Annotated[
         bool | None,
@@ -91,7 +94,7 @@ class Reading:
         ),
     ] = None
 
-    def scan(self, paths: str | list[str], nested_as_text: bool = False) -> hr.Dataset:
+    def scan(self, paths: str | list[str]) -> hr.Dataset:
         conditions = [parse_condition(text) for text in self.conditions or ()]
         typed = [assignment.rpartition("=") for assignment in self.types or ()]
         return hr.scan(
@@ -99,7 +102,7 @@ class Reading:
             filter=functools.reduce(lambda a, b: a & b, conditions) if conditions else None,
             format=self.file_format,
             skip_bad_records=bool(self.skip_bad_records),
-            nested_as_text=nested_as_text,
+            nested_as_text=bool(self.nested_as_text),
             delimiter="\t" if self.delimiter in ("\\t", "tab") else self.delimiter,
             header=self.header,
             skip_rows=self.skip_rows,

@@ -27,6 +27,12 @@ void for_rows(Window& window, JsonFile const& file, Block const& block, Visit co
   });
 }
 
+SurveyedBlock start_survey(Stretch const& stretch) {
+  SurveyedBlock found;
+  if (stretch.dead_ends != nullptr) found.columns = stretch.dead_ends->dead_ends();
+  return found;
+}
+
 void observe_alone(Parser& parser, Observer observer, bool bare, Shape* columns) {
   parser.rewind();
   observer.observe_record(bare, columns);
@@ -35,7 +41,7 @@ void observe_alone(Parser& parser, Observer observer, bool bare, Shape* columns)
 
 SurveyedBlock survey_each(Parser& parser, JsonFile const& file, Stretch const& stretch,
                           bool skip_bad) {
-  SurveyedBlock found;
+  auto found = start_survey(stretch);
   auto const survey_one = [&](std::int64_t begin, std::int64_t end) {
     try {
       parser.index(begin, end);
@@ -72,7 +78,7 @@ bool passes_separator(Parser& parser, Framing framing, char const* record, bool 
 /// Nothing if the records are not all sound, or do not end at the stop.
 std::optional<SurveyedBlock> survey_together(Parser& parser, JsonFile const& file,
                                              Stretch const& stretch, bool skip_bad) try {
-  SurveyedBlock found;
+  auto found = start_survey(stretch);
   found.block = {.begin = stretch.begin, .end = stretch.stop, .is_plain = true, .skipped = {}};
   parser.window.reach(stretch.stop);
   parser.index(stretch.begin, stretch.stop);
@@ -98,19 +104,26 @@ SurveyedBlock survey_block(Parser& parser, JsonFile const& file, Stretch const& 
   return found ? *std::move(found) : survey_each(parser, file, stretch, skip_bad);
 }
 
-void decode_indexed(Parser& parser, JsonFile const& file, std::int64_t rows, Builder& builder) {
+void decode_indexed(Parser& parser, JsonFile const& file, RowRange rows, Builder& builder) {
   parser.rewind();
-  for (; rows > 0; --rows) {
-    builder.append_record(parser, file.outline.bare);
+  for (std::int64_t row = 0; row < rows.end; ++row) {
+    if (row < rows.begin) {
+      parser.skip_value();
+    } else {
+      builder.append_record(parser, file.outline.bare);
+    }
     parser.skip(',');
   }
 }
 
 void decode_blocks(Parser& parser, JsonFile const& file, std::span<Block const> blocks,
-                   Builder& builder) try {
-  auto const decode = [&](std::int64_t begin, std::int64_t end, std::int64_t rows) {
-    parser.index(begin, end);
-    decode_indexed(parser, file, rows, builder);
+                   RowRange rows, Builder& builder) try {
+  auto const decode = [&](std::int64_t begin, std::int64_t end, std::int64_t count) {
+    if (rows.begin < count && rows.end > 0) {
+      parser.index(begin, end);
+      decode_indexed(parser, file, {rows.begin, std::min(rows.end, count)}, builder);
+    }
+    rows = {rows.begin - count, rows.end - count};
   };
   // The next record's first byte shows where the space before it ends.
   if (file.is_remote()) parser.window.open(file, blocks.front().begin, blocks.back().end + 1);

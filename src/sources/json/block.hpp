@@ -8,6 +8,7 @@
 #include "sources/json/builder.hpp"
 #include "sources/json/shape.hpp"
 #include "sources/json/splitter.hpp"
+#include "table/targets.hpp"
 
 namespace headrace::json {
 
@@ -35,7 +36,8 @@ struct SurveyedBlock {
 struct Stretch {
   std::int64_t begin = 0;
   std::int64_t stop = 0;
-  bool stop_is_likely = false;  ///< To start a record, which saves looking for each.
+  bool stop_is_likely = false;       ///< To start a record, which saves looking for each.
+  Shape const* dead_ends = nullptr;  ///< Of the blocks so far, if there are any.
 };
 
 /// Checks records, of which the parser's window has the first. If the block is plain, the parser
@@ -43,12 +45,12 @@ struct Stretch {
 SurveyedBlock survey_block(Parser& parser, JsonFile const& file, Stretch const& stretch,
                            bool skip_bad);
 
-/// Decodes the records whose tokens the parser has. Throws Fault.
-void decode_indexed(Parser& parser, JsonFile const& file, std::int64_t rows, Builder& builder);
+/// Decodes these of the records whose tokens the parser has. Throws Fault.
+void decode_indexed(Parser& parser, JsonFile const& file, RowRange rows, Builder& builder);
 
-/// Reads and decodes blocks that follow each other. Throws DataError.
+/// Reads blocks that follow each other, and decodes these of their rows. Throws DataError.
 void decode_blocks(Parser& parser, JsonFile const& file, std::span<Block const> blocks,
-                   Builder& builder);
+                   RowRange rows, Builder& builder);
 
 /// Where one of the block's rows starts.
 std::int64_t offset_of_row(JsonFile const& file, Block const& block, std::int64_t row);

@@ -46,7 +46,7 @@ void EarlyTable::append(JsonFile const& file, Draft const& draft) {
 void EarlyTable::decode(JsonFile const& file, Block const& block) {
   if (!rows_) return;
   Builder builder{*arrow::field("", type_)};
-  decode_blocks(parser_, file, {&block, 1}, builder);
+  decode_blocks(parser_, file, {&block, 1}, {0, block.rows}, builder);
   rows_->append(*builder.finish(), *pool_);
 }
 

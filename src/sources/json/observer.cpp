@@ -77,7 +77,8 @@ std::int64_t Observer::observe(Shape* shape, int depth) {
     }
     bool const is_deep = depth > most_column_depth;
     kinds = (first == '{' ? kind::object : kind::array) | (is_deep ? kind::unwieldy : 0);
-    auto* const outer = is_deep ? nullptr : shape;
+    auto* const outer =
+        is_deep || shape == nullptr || (shape->kinds & kind::unwieldy) != 0 ? nullptr : shape;
     bytes +=
         first == '{' ? observe_members(outer, depth, most_keys) : observe_elements(outer, depth);
   } else {
@@ -87,6 +88,7 @@ std::int64_t Observer::observe(Shape* shape, int depth) {
   if (shape == nullptr) return bytes;
   shape->kinds |= kinds;
   shape->bytes += bytes;
+  ++shape->count;
   return 0;
 }
 
@@ -116,11 +118,11 @@ unsigned Observer::kind_of_word(std::string_view token) const {
   if (token == "NaN") return kind::nan;
   if (token == "Infinity" || token == "-Infinity") return kind::fraction;
   if (token.empty() || std::string_view{",:]}"}.find(token.front()) != std::string_view::npos) {
-    parser_->fail(token.data(), "a value is missing here");
+    parser_->fail(token.begin(), "a value is missing here");
   }
   auto const is_odd = [](char letter) { return letter < ' ' || letter > '~'; };
   bool const is_shown = token.size() <= 40 && std::ranges::none_of(token, is_odd);
-  parser_->fail(token.data(),
+  parser_->fail(token.begin(),
                 text(is_shown ? token : "this",
                      " is not a number, a string in double quotes, true, false or null"));
 }

@@ -63,7 +63,8 @@ std::size_t first_fault_in_strings(std::string_view bytes) {
     if (in_string && static_cast<std::uint8_t>(bytes[at]) < ' ') return at;
     if (bytes[at] == '\\') {
       ++at;
-    } else if (bytes[at] == '"' && (in_string = !in_string)) {
+    } else if (bytes[at] == '"') {
+      in_string = !in_string;
       quote = at;
     }
   }
@@ -103,7 +104,7 @@ void Parser::index(std::int64_t begin, std::int64_t end) {
     fail(bytes.data() + at, "the text is not UTF-8; save the file as UTF-8");
   }
   if (error != simdjson::UNESCAPED_CHARS && error != simdjson::UNCLOSED_STRING) {
-    fail(bytes.data(), simdjson::error_message(error));
+    fail(bytes.begin(), simdjson::error_message(error));
   }
   auto const* const at = bytes.data() + first_fault_in_strings(bytes);
   fail(at, *at == '"' ? "a quote is never closed"
@@ -125,8 +126,9 @@ std::uint8_t* Parser::unescape(std::string_view token, std::uint8_t* to) {
       reinterpret_cast<std::uint8_t const*>(token.data() + 1)};
   auto* end = to;
   if (simdjson_->for_strings.unescape(letters, end).error() == simdjson::SUCCESS) return end;
-  replace_lone_surrogates({window.at(window.offset_of(token.data())), token.size()});
-  if (simdjson_->for_strings.unescape(letters, end = to).error() == simdjson::SUCCESS) return end;
+  replace_lone_surrogates({window.at(window.offset_of(token.begin())), token.size()});
+  end = to;
+  if (simdjson_->for_strings.unescape(letters, end).error() == simdjson::SUCCESS) return end;
   fail(token.data() + first_bad_escape(token),
        R"(this is not an escape of JSON's; a backslash is written \\)");
 }

@@ -43,7 +43,7 @@ class Parser {
 
   /// A string with its quotes, a number or a word.
   std::string_view take_token() {
-    if (is_at_end()) return {position(), 0};
+    if (is_at_end()) return {position(), position()};
     auto const* const begin = position();
     ++next_;
     return up_to_here(begin);

@@ -38,7 +38,9 @@ inline constexpr int most_column_depth = 30;
 /// All that was found at one path. Shapes merge to the same types however a file is split.
 struct Shape {
   unsigned kinds = 0;
-  std::int64_t bytes = 0;  ///< About what its values take decoded, without those inside them.
+  std::int64_t count = 0;
+  std::int64_t bytes = 0;  ///< About its values' text, without what is counted inside it.
+  std::int64_t paths = 0;  ///< The shapes inside it, as of the last merge.
   std::unique_ptr<Shape> element;
   Keys keys;
   std::vector<Shape> members;
@@ -49,7 +51,11 @@ struct Shape {
   /// Returns whether that may have changed its type.
   bool merge(Shape const& later, int most = most_keys);
 
-  [[nodiscard]] std::int64_t all_bytes() const;
+  /// Only the ways to what is unwieldy, so that a block which starts from it need not look inside.
+  [[nodiscard]] Shape dead_ends() const;
+
+  /// About what this many values of it take, present or not, as the field that it gave.
+  [[nodiscard]] std::int64_t decoded_bytes(arrow::Field const& field, std::int64_t slots) const;
 
   /// JSON text where no other type is exact, or if `nested_as_text` and it has arrays or objects.
   [[nodiscard]] std::shared_ptr<arrow::Field> field(std::string const& name,

@@ -16,10 +16,11 @@ namespace {
 
 constexpr char const* route = "JSON parsed on the host";
 
-/// Blocks of one file that follow each other.
+/// Blocks of one file that follow each other, or some rows of one.
 struct Share {
   JsonFile const* file = nullptr;
   std::span<Block const> blocks;
+  RowRange rows;
   std::int64_t first_row = 0;  ///< Of the dataset.
 };
 
@@ -28,6 +29,8 @@ class JsonSource final : public FileSource {
   JsonSource(Survey survey, UnreadFiles const& unread)
       : files_{std::move(survey.files)}, skipped_{std::move(survey.skipped)} {
     auto const& shape = survey.columns;
+    std::int64_t rows = 0;
+    for (auto const& file : files_) rows += file.rows;
     for (int i = 0; i < shape.keys.size(); ++i) {
       auto const& name = shape.keys[i];
       FileColumn column;
@@ -37,7 +40,7 @@ class JsonSource final : public FileSource {
                               "a column's name; choose the other columns");
       }
       columns_->add(column, files_.front().stamp.name);
-      column_bytes_[name] = shape.members[i].all_bytes();
+      column_bytes_[name] = shape.members[i].decoded_bytes(*column.field, rows);
     }
     for (auto& file : files_) file.columns = columns_;
     set_files(files_, unread.partitions);
@@ -81,22 +84,30 @@ class JsonSource final : public FileSource {
     std::vector<Share> shares;
     std::vector<Fragment> fragments;
     auto const most_bytes = std::min<std::int64_t>(budget.fragment / 2, 4 << 20);
-    auto const width = row_bytes(*schema);
+    std::int64_t width = 1;
+    for (auto const& field : schema->fields()) width += varying_bytes(field->name());
     std::int64_t row = 0;
     for (auto const& file : files_) {
       if (file.is_remote()) run.expect_latency();
       for (auto first = file.blocks.begin(), end = first; first != file.blocks.end(); first = end) {
         Fragment fragment;
-        for (; end != file.blocks.end() && fragment.piece_bytes <= most_bytes; ++end) {
+        for (; end != file.blocks.end(); ++end) {
+          auto const bytes = std::max(end->end - first->begin, (fragment.rows + end->rows) * width);
+          if (end != first && bytes > most_bytes) break;
           fragment.rows += end->rows;
           fragment.stored_bytes = end->end - first->begin;
-          fragment.piece_bytes = std::max(fragment.stored_bytes, fragment.rows * width);
         }
-        if (fragment.rows == 0) continue;
-        fragment.working_bytes = fragment.piece_bytes;
-        fragments.push_back(fragment);
-        shares.push_back({.file = &file, .blocks = {first, end}, .first_row = row});
-        row += fragment.rows;
+        // Sparse records take far more decoded than in their file.
+        auto const step =
+            end - first == 1 ? std::max<std::int64_t>(2 * most_bytes / width, 1) : fragment.rows;
+        for (std::int64_t done = 0; done < fragment.rows; done += step) {
+          auto const rows = std::min(step, fragment.rows - done);
+          auto const stored = fragment.stored_bytes * rows / fragment.rows;
+          auto const bytes = std::max(stored, rows * width);
+          fragments.push_back({rows, stored, bytes, bytes});
+          shares.push_back({&file, {first, end}, {done, done + rows}, row});
+          row += rows;
+        }
       }
     }
     auto read = [this, schema, record = record_field(*schema), shares = std::move(shares)](
@@ -118,12 +129,10 @@ class JsonSource final : public FileSource {
 
   [[nodiscard]] std::vector<ColumnRows> read_share(Share const& share, arrow::Field const& record,
                                                    arrow::Schema const& schema) const {
-    std::int64_t rows = 0;
-    for (auto const& block : share.blocks) rows += block.rows;
     Builder builder{record};
     if (record.type()->num_fields() > 0) {
       Parser parser;
-      decode_blocks(parser, *share.file, share.blocks, builder);
+      decode_blocks(parser, *share.file, share.blocks, share.rows, builder);
     }
     auto const decoded = builder.finish();
     auto next = decoded->child_data.begin();
@@ -131,7 +140,7 @@ class JsonSource final : public FileSource {
     for (auto const& field : schema.fields()) {
       auto const array = columns_->find(field->name()) != nullptr
                              ? arrow::MakeArray(*next++)
-                             : share.file->partition_column(field->name(), rows);
+                             : share.file->partition_column(field->name(), share.rows.size());
       try {
         columns.push_back(array->type()->Equals(field->type())
                               ? ColumnRows::of(array->data(), *field->type())

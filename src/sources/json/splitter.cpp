@@ -142,7 +142,7 @@ void skip_separator(Cursor& cursor) {
   if (letter == ']') return leave_array(cursor);
   if (letter == ',') {
     ++cursor.at;
-    cursor.skip_space();
+    if (cursor.skip_space() == ']') throw Fault{cursor.at, "a comma follows the last record"};
   } else if (!cursor.is_at_end()) {
     throw Fault{cursor.at, "a comma or the end of the array is expected here"};
   }
@@ -164,6 +164,11 @@ std::string_view read_opening(Window const& window, Cursor& cursor) {
 
 /// Whether the first value is not alone on one line, and is sound. A broken one says nothing.
 bool spans_or_shares_a_line(Window& window, std::int64_t begin, bool is_named_lines) {
+  // Even pretty-printed, an empty object is on one line.
+  while (begin < head_bytes && window.has(begin + 3) &&
+         window.between(begin, begin + 4) == "{}\n{") {
+    begin += 3;
+  }
   Cursor cursor{window, begin};
   try {
     skip_value(cursor);
@@ -174,17 +179,45 @@ bool spans_or_shares_a_line(Window& window, std::int64_t begin, bool is_named_li
   }
   if (window.between(begin, cursor.at).find('\n') != std::string_view::npos) return true;
   while (is_among(cursor.peek(), " \t\r")) ++cursor.at;
-  return cursor.peek() == '{';
+  return *window.at(begin) == '{' && cursor.peek() == '{';
 }
 
-/// Whether a first line that is an array is followed by others.
-bool has_lines_of_arrays(Window& window, std::int64_t begin) try {
-  Cursor cursor{window, begin};
-  skip_value(cursor);
+/// For a file that is named as Lines, which many arrays of objects are too.
+bool is_one_array(Window& window, std::int64_t begin) {
+  Cursor cursor{window, begin + 1};
+  if (!is_among(cursor.skip_space(), "{]")) return false;
+  try {
+    cursor.at = begin;
+    skip_value(cursor);
+  } catch (Fault const&) {
+    return true;
+  }
   cursor.skip_space();
-  return !cursor.is_at_end();
-} catch (Fault const&) {
-  return false;
+  return cursor.is_at_end();
+}
+
+/// The first record may only be a bad one.
+bool are_mostly_objects(Window& window, Framing framing, std::int64_t at) {
+  int lead = 0;
+  try {
+    for (int i = 0; i < 16 && window.has(at); ++i, at = find_record(window, framing, at).next) {
+      if (*window.at(at) == '{' && i == 0) return true;
+      lead += *window.at(at) == '{' ? 1 : -1;
+    }
+  } catch (Fault const&) {  // NOLINT(bugprone-empty-catch): the survey will report it.
+  }
+  return lead >= 0;
+}
+
+/// The next comma that is followed by what starts like the file's first record.
+std::optional<std::int64_t> find_like(Window& window, char first, std::int64_t begin,
+                                      std::int64_t end) {
+  for (Cursor cursor{window, begin}; cursor.find(',', end);) {
+    ++cursor.at;
+    auto const letter = cursor.skip_space();
+    if (cursor.at < end && (letter == first || !is_among(first, "[\""))) return cursor.at;
+  }
+  return std::nullopt;
 }
 
 /// The next `{"key":` that follows a `}`, with a comma between them in an array.
@@ -208,7 +241,8 @@ std::optional<std::int64_t> find_neighbour(Window& window, bool in_array, std::i
 /// with another key than records do.
 std::optional<std::int64_t> guess_element(Window& window, Outline const& outline,
                                           std::int64_t begin, std::int64_t end) {
-  while (auto const start = find_neighbour(window, true, begin, end)) {
+  while (auto const start = outline.bare ? find_like(window, outline.first_letter, begin, end)
+                                         : find_neighbour(window, true, begin, end)) {
     Cursor cursor{window, *start};
     auto const is_alike = read_opening(window, cursor) == outline.opening;
     auto const far_enough = *start + (is_alike ? head_bytes / 32 : head_bytes);
@@ -235,6 +269,7 @@ Outline Outline::of(PlainFile const& file) {
   window.open(file, 0, head_bytes);
   Cursor cursor{window, 0};
   auto const first = cursor.skip_blanks();
+  if (first == '\x1F') throw Fault{0, "it looks compressed with gzip; end its name with .gz"};
   if (is_among(first, "\xFE\xFF") ||
       (window.has(1) && (*window.at(0) == 0 || *window.at(1) == 0))) {
     throw Fault{0, "the text is not UTF-8; save the file as UTF-8"};
@@ -243,7 +278,7 @@ Outline Outline::of(PlainFile const& file) {
   bool const is_named_lines = extension == ".jsonl" || extension == ".ndjson";
 
   Outline outline;
-  if (first == '[' && !(is_named_lines && has_lines_of_arrays(window, cursor.at))) {
+  if (first == '[' && (!is_named_lines || is_one_array(window, cursor.at))) {
     outline.framing = Framing::array;
     auto const bracket = cursor.at++;
     cursor.skip_space();
@@ -253,12 +288,8 @@ Outline Outline::of(PlainFile const& file) {
     outline.framing = Framing::sequence;
   }
   outline.first_record = cursor.at;
-  outline.bare = cursor.peek() != '{';
-  if (outline.framing == Framing::lines) {
-    // The first line may only be a bad one.
-    auto const head = window.between(0, std::min(head_bytes, window.end()));
-    outline.bare = outline.bare && head.find("\n{") == std::string_view::npos;
-  }
+  outline.first_letter = cursor.peek();
+  outline.bare = !are_mostly_objects(window, outline.framing, cursor.at);
   outline.opening = read_opening(window, cursor);
   return outline;
 }

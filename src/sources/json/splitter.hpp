@@ -21,7 +21,8 @@ struct Outline {
   Framing framing = Framing::lines;
   std::int64_t first_record = 0;  ///< The end of the text, if there is none.
   bool bare = false;              ///< Its records are values of one column, not objects.
-  std::string opening;            ///< The first record's first key.
+  char first_letter = 0;
+  std::string opening;  ///< The first record's first key.
 
   /// Throws Fault.
   static Outline of(PlainFile const& file);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -53,7 +54,7 @@ class Scout {
   Scout(bool skip_bad, EarlyTable* table) : skip_bad_{skip_bad}, table_{table} {}
 
   /// Finds nothing if no record seems to start in the range, or if something is wrong there.
-  Attempt attempt(Range const& range) try {
+  Attempt attempt(Range const& range, Shape const* dead_ends) try {
     auto const& file = *range.file;
     auto const size = range.end - range.begin;
     parser_.window.open(file, range.begin, range.end + std::min<std::int64_t>(size, 8 << 10));
@@ -69,7 +70,7 @@ class Scout {
                                    : guess_record(parser_.window, file.outline, next, next + size);
     }
     if (*begin >= stop.value_or(range.end)) return {};
-    Stretch const stretch{*begin, stop.value_or(range.end), stop.has_value()};
+    Stretch const stretch{*begin, stop.value_or(range.end), stop.has_value(), dead_ends};
     auto found = survey_block(parser_, file, stretch, skip_bad_);
     auto draft = found.block.is_plain ? decode(file, found.block.rows) : nullptr;
     return {.found = std::move(found), .draft = std::move(draft)};
@@ -82,7 +83,7 @@ class Scout {
     auto const type = table_ != nullptr ? table_->type() : nullptr;
     if (!type) return nullptr;
     if (!builder_ || builder_->type() != type) builder_.emplace(*arrow::field("", type));
-    decode_indexed(parser_, file, rows, *builder_);
+    decode_indexed(parser_, file, {0, rows}, *builder_);
     return builder_->finish();
   } catch (Fault const&) {
     builder_.reset();
@@ -112,9 +113,11 @@ class Surveyor {
   void run(Run& run) {
     auto const make_worker = [this] {
       return [this, scout = std::make_shared<Scout>(skip_bad_, table_)](std::int64_t i) {
-        return [this, i, attempt = std::make_shared<Attempt>(scout->attempt(ranges_[i]))] {
-          take_turn(ranges_[i], *attempt);
-        };
+        return
+            [this, i,
+             attempt = std::make_shared<Attempt>(scout->attempt(ranges_[i], dead_ends().get()))] {
+              take_turn(ranges_[i], *attempt);
+            };
       };
     };
     order_.run(run.pool(), std::ssize(ranges_), make_worker,
@@ -124,6 +127,18 @@ class Surveyor {
  private:
   static std::int64_t certain_end(JsonFile const& file) {
     return file.blocks.empty() ? file.outline.first_record : file.blocks.back().end;
+  }
+
+  std::shared_ptr<Shape const> dead_ends() {
+    std::scoped_lock const lock{mutex_};
+    return dead_ends_;
+  }
+
+  /// It takes a walk over all columns, which a small file is not worth.
+  void find_dead_ends() {
+    auto found = std::make_shared<Shape const>(survey_->columns.dead_ends());
+    std::scoped_lock const lock{mutex_};
+    dead_ends_ = std::move(found);
   }
 
   void take_turn(Range const& range, Attempt& attempt) {
@@ -142,7 +157,8 @@ class Surveyor {
   void catch_up(JsonFile& file, std::int64_t stop) try {
     for (auto at = certain_end(file); at < stop; at = certain_end(file)) {
       order_.check();
-      Stretch const stretch{.begin = at, .stop = std::min(stop, at + block_bytes_)};
+      Stretch const stretch{
+          .begin = at, .stop = std::min(stop, at + block_bytes_), .dead_ends = dead_ends().get()};
       parser_.window.open(file, stretch.begin, stretch.stop);
       accept(file, survey_block(parser_, file, stretch, skip_bad_), nullptr);
     }
@@ -156,6 +172,7 @@ class Surveyor {
       throw DataError{text(file.stamp.name, ": the records have over ", most_columns,
                            " different keys; a key should be a column's name, not a row's")};
     }
+    if (changed && found.block.end - found.block.begin > block_bytes_ / 2) find_dead_ends();
     auto& skipped = survey_->skipped;
     if (skipped.records == 0 && found.first_skipped) {
       skipped.first = found.first_skipped->describe(file);
@@ -176,6 +193,8 @@ class Surveyor {
   std::vector<Range> ranges_;
   std::int64_t all_bytes_ = 0;
   std::atomic<std::int64_t> done_bytes_ = 0;
+  std::mutex mutex_;
+  std::shared_ptr<Shape const> dead_ends_;
   InOrder order_;
   Parser parser_;
 };

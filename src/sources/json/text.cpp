@@ -22,7 +22,8 @@ void Window::open(PlainFile const& file, std::int64_t begin, std::int64_t end) {
 void Window::reach(std::int64_t end) {
   if (end > end_ && end > asked_end_) {
     // By ever more, so that a long record is read in few steps.
-    end = std::max(end, end_ + std::min(end_ - begin_, (8 << 10) + std::max(end_ - asked_end_, 0L)));
+    end =
+        std::max(end, end_ + std::min(end_ - begin_, (8 << 10) + std::max(end_ - asked_end_, 0L)));
   }
   end = std::max(end_, std::min(end, file_->text_end));
   if (end == end_ && bytes_) return;
