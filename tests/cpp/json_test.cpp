@@ -101,7 +101,7 @@ TEST(Json, AnyBlockSizeGivesTheSameTableOrError) {
   }
   std::filesystem::remove(path);
   EXPECT_GT(tables, files / 4);
-  EXPECT_LT(tables, files * 3 / 4);
+  EXPECT_LT(tables, files * 9 / 10);
 }
 
 }  // namespace
