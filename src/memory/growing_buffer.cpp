@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <mutex>
 #include <new>
 #include <tuple>
 #include <utility>
@@ -35,7 +36,13 @@ std::uint8_t* GrowingBuffer::extend(std::int64_t bytes) {
   return data() + std::exchange(size_, size_ + bytes);
 }
 
+void GrowingBuffer::write(std::int64_t at, std::span<std::uint8_t const> bytes) {
+  std::shared_lock const lock{*moving_};
+  std::ranges::copy(bytes, data() + at);
+}
+
 void GrowingBuffer::reserve(std::int64_t bytes) {
+  std::scoped_lock const lock{*moving_};
   auto const mapped = bytes < huge_page ? 0 : round_up(bytes, huge_page);
   if (memory_.get_deleter().mapped > 0) {
     auto* const moved = remap_pages(data(), capacity_, mapped);

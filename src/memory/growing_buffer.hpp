@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <shared_mutex>
+#include <span>
 
 #include "memory/buffer.hpp"
 
@@ -16,6 +18,9 @@ class GrowingBuffer {
   /// Returns the new bytes, which are not cleared. Earlier pointers are no longer good.
   std::uint8_t* extend(std::int64_t bytes);
 
+  /// Fills bytes that it has been extended by. Any thread may, also while it is extended further.
+  void write(std::int64_t at, std::span<std::uint8_t const> bytes);
+
   /// Hands the memory over, to be counted by the allocator.
   Buffer finish(Allocator& allocator) &&;
 
@@ -28,6 +33,7 @@ class GrowingBuffer {
   void reserve(std::int64_t bytes);
 
   std::unique_ptr<std::uint8_t, Release> memory_{nullptr, Release{0}};
+  std::unique_ptr<std::shared_mutex> moving_ = std::make_unique<std::shared_mutex>();
   std::int64_t size_ = 0;
   std::int64_t capacity_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "table/growing_array.hpp"
 
 #include <arrow/array/data.h>
+#include <arrow/buffer.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <arrow/util/bit_util.h>
@@ -30,16 +31,24 @@ void append_bits(GrowingBuffer& bitmap, std::int64_t at, std::uint8_t const* bit
   arrow::internal::CopyBitmap(bits, 0, count, bitmap.data(), at);
 }
 
-void append_bytes(GrowingBuffer& buffer, std::uint8_t const* bytes, std::int64_t size,
-                  ThreadPool& pool) {
+void append_bytes(GrowingBuffer& buffer, std::shared_ptr<arrow::Buffer> const& bytes,
+                  std::int64_t size, std::vector<PendingCopy>& left) {
+  constexpr std::int64_t worth_leaving = 16 << 10;
   constexpr std::int64_t step = 2 << 20;
+  auto const start = buffer.size();
   auto* const to = buffer.extend(size);
-  pool.parallel_for(ceil_div(size, step), [&](std::int64_t i) {
-    std::copy_n(bytes + i * step, std::min(step, size - i * step), to + i * step);
-  });
+  if (size < worth_leaving) {
+    std::copy_n(bytes_in(bytes), size, to);
+    return;
+  }
+  for (std::int64_t at = 0; at < size; at += step) {
+    left.push_back({&buffer, start + at, arrow::SliceBuffer(bytes, at, std::min(step, size - at))});
+  }
 }
 
 }  // namespace
+
+void PendingCopy::operator()() const { to->write(at, from->span_as<std::uint8_t>()); }
 
 bool GrowingArray::takes(arrow::DataType const& type) {
   return type.id() != Type::DICTIONARY && !stays_on_host(type);
@@ -50,7 +59,7 @@ GrowingArray::GrowingArray(TypePointer type) : type_{std::move(type)} {
   if (has_offsets(type_->id())) std::fill_n(offsets_.extend(8), 8, 0);
 }
 
-void GrowingArray::append(arrow::ArrayData const& part, ThreadPool& pool) {
+void GrowingArray::append(arrow::ArrayData const& part, std::vector<PendingCopy>& left) {
   auto const id = type_->id();
   if (part.length == 0) return;
   append_validity(part);
@@ -60,12 +69,11 @@ void GrowingArray::append(arrow::ArrayData const& part, ThreadPool& pool) {
     append_offsets(part, children_.front().length_);
   } else if (has_offsets(id)) {
     append_offsets(part, values_.size());
-    append_bytes(values_, bytes_in(part.buffers[2]), part.GetValues<std::int64_t>(1)[part.length],
-                 pool);
+    append_bytes(values_, part.buffers[2], part.GetValues<std::int64_t>(1)[part.length], left);
   } else if (type_->layout().buffers.size() > 1) {
-    append_bytes(values_, bytes_in(part.buffers[1]), part.length * type_->byte_width(), pool);
+    append_bytes(values_, part.buffers[1], part.length * type_->byte_width(), left);
   }
-  for (std::size_t i = 0; i < children_.size(); ++i) children_[i].append(*part.child_data[i], pool);
+  for (std::size_t i = 0; i < children_.size(); ++i) children_[i].append(*part.child_data[i], left);
   length_ += part.length;
 }
 

@@ -6,11 +6,19 @@
 #include <memory>
 #include <vector>
 
-#include "core/thread_pool.hpp"
 #include "memory/growing_buffer.hpp"
 #include "table/types.hpp"
 
 namespace headrace {
+
+/// Bytes that an array has made room for. Any thread may bring them, before the array is finished.
+struct PendingCopy {
+  GrowingBuffer* to = nullptr;
+  std::int64_t at = 0;
+  std::shared_ptr<arrow::Buffer> from;
+
+  void operator()() const;
+};
 
 /// A host array that takes its parts as they come, so that they need not be kept for a `join`.
 class GrowingArray {
@@ -20,8 +28,8 @@ class GrowingArray {
 
   explicit GrowingArray(TypePointer type);
 
-  /// The part is `compact`.
-  void append(arrow::ArrayData const& part, ThreadPool& pool);
+  /// The part is `compact`. Long copies, whose page faults take most of the time, are left to do.
+  void append(arrow::ArrayData const& part, std::vector<PendingCopy>& left);
 
   std::shared_ptr<arrow::ArrayData> finish(Allocator& allocator) &&;
 

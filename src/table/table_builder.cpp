@@ -99,13 +99,15 @@ TableBuilder::TableBuilder(std::shared_ptr<arrow::Schema> schema, std::int64_t r
 }
 
 void TableBuilder::append(arrow::ArrayDataVector const& arrays) {
+  std::vector<PendingCopy> copies;
   for (int i = 0; i < std::ssize(arrays); ++i) {
     if (auto const growing = growing_.find(i); growing != growing_.end()) {
-      growing->second.append(*arrays[i], *work_.pool);
+      growing->second.append(*arrays[i], copies);
     } else if (arrays[i]) {
       parts_[i].push_back(arrays[i]);
     }
   }
+  work_.pool->parallel_for(std::ssize(copies), [&](std::int64_t i) { copies[i](); });
 }
 
 arrow::ArrayDataVector TableBuilder::finish() {

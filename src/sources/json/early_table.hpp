@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 #include <utility>
 #include <vector>
 
@@ -21,8 +22,8 @@ using Draft = std::shared_ptr<arrow::ArrayData>;
 class EarlyTable {
  public:
   /// All columns by default.
-  EarlyTable(std::optional<ColumnNames> columns, bool nested_as_text, ThreadPool& pool)
-      : columns_{std::move(columns)}, nested_as_text_{nested_as_text}, pool_{&pool} {}
+  EarlyTable(std::optional<ColumnNames> columns, bool nested_as_text)
+      : columns_{std::move(columns)}, nested_as_text_{nested_as_text} {}
 
   /// What drafts should be; null if none are wanted. Any thread may ask.
   [[nodiscard]] TypePointer type() const;
@@ -32,17 +33,22 @@ class EarlyTable {
   /// The file's last block, which is decoded now unless the draft has the right type.
   void append(JsonFile const& file, Draft const& draft);
 
+  /// Does the copying that appending has left. Any thread may.
+  void help(bool finishes = false);
+
   /// A struct of the wanted columns that the files have. Null if it gave up.
   std::shared_ptr<arrow::ArrayData> finish(Allocator& allocator) &&;
 
  private:
   void decode(JsonFile const& file, Block const& block);
+  void add(arrow::ArrayData const& records);
 
   std::optional<ColumnNames> columns_;
   bool nested_as_text_;
-  ThreadPool* pool_;
   mutable std::mutex mutex_;
   TypePointer type_;
+  std::vector<PendingCopy> copies_;
+  std::shared_mutex copying_;
   std::optional<GrowingArray> rows_;
   bool gave_up_ = false;
   std::vector<std::pair<JsonFile const*, std::size_t>> blocks_;

@@ -182,7 +182,7 @@ std::shared_ptr<FileSource const> UnreadFiles::open(Run& run) const {
 
 std::pair<std::shared_ptr<FileSource const>, std::optional<Table>> UnreadFiles::open_and_load(
     std::optional<ColumnNames> const& columns, Run& run) const {
-  EarlyTable early{columns, options.nested_as_text, run.pool()};
+  EarlyTable early{columns, options.nested_as_text};
   auto const source =
       std::make_shared<JsonSource>(survey(stamps, options.skip_bad_records, &early, run), *this);
   auto const schema = select_fields(*source, columns.value_or(source->column_names()), Form::table);

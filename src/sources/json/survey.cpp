@@ -57,6 +57,7 @@ class Scout {
   Attempt attempt(Range const& range, Shape const* dead_ends) try {
     auto const& file = *range.file;
     auto const size = range.end - range.begin;
+    if (table_ != nullptr) table_->help();
     parser_.window.open(file, range.begin, range.end + std::min<std::int64_t>(size, 8 << 10));
     auto const begin = range.begin == file.outline.first_record
                            ? range.begin
