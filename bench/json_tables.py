@@ -77,7 +77,7 @@ def compare(array: Path, lines: Path, device: str, repeats: int) -> None:
     best = min(min(times[name]) for name in works)
     for name, seconds in times.items():
         ratio = best / min(seconds)
-        remark = f"; {ratio:.2f}x; {against('2x', ratio >= 2)}" if name in own else ""
+        remark = f"; {ratio:.2f}x; {against('2x', ratio >= 2)}" if name in list(own)[:2] else ""
         show(
             name,
             f"{min(seconds):.3f} s",

@@ -53,7 +53,7 @@ def test_any_spelling_and_block_size_gives_the_same_table(
     assert len(expected) == len(records)
     if expected.num_columns:
         assert records_of(expected) == without_null_members(records)
-    path = save(tmp_path, SPELLINGS[name](records), name)
+    path = save(tmp_path, SPELLINGS[name](records) or "\n", name)
     with hr.limits(fragment=block, threads=threads):
         data = hr.scan(path)
         # The first may be made while the types are found.

@@ -13,7 +13,7 @@ BALANCED = [
     (b'{"a": tru}', 6, "tru is not a number"),
     (b'{"a": 01}', 6, "01 is not a number"),
     (b'{"a": 1.}', 6, "is not a number"),
-    (b'{"a": 1,}', 8, "a key in double quotes"),
+    (b'{"a": 1,}', 7, "a comma follows the last member"),
     (b"{'a': 1}", 1, "a key in double quotes"),
     (b'{"a": [1 2]}', 9, "a comma or ]"),
     (b'{"a": }', 6, "a value is missing"),
@@ -81,6 +81,7 @@ def test_a_bad_first_line_is_skipped_too(tmp_path, first):
         ('[{"a": 1}, {"a": 2}', "never closed"),
         ('[{"a": 1}, {"a": 2},', "never closed"),
         ('[{"a": 1}, {"a": "b', "truncated"),
+        ('// note\n{"a": 1}', "no comments"),
         ('[{"a": 1},]', "a comma follows the last"),
         ('[{"a": 1} {"a": 2}]', "a comma or the end"),
         ('[{"a": 1}]\n[{"a": 2}]', "after the end of the array"),
@@ -96,6 +97,17 @@ def test_a_broken_file_names_the_cause(tmp_path, text, cause):
 def test_a_field_that_is_not_selected_cannot_fail_the_load(tmp_path):
     text = '{"id": 1, "x": [1, 2, "a"], "y": "\\q", "z": 1e999, "\\u0000": 0}\n{"id": 2, "x": {}}'
     assert load(save(tmp_path, text), ["id"]).to_pydict() == {"id": [1, 2]}
+
+
+def test_numbers_among_words_are_no_feature(tmp_path):
+    path = save(tmp_path, '{"x": 1, "y": 0}\n{"x": "n/a", "y": 1}\n' * 50)
+    with pytest.raises(hr.DataError, match='column "x": it is JSON text'):
+        hr.xgboost.dmatrix(path, "y", device="cpu")
+
+
+def test_a_file_of_no_bytes_is_an_error(tmp_path):
+    with pytest.raises(hr.DataError, match="the file is empty"):
+        hr.scan(save(tmp_path, ""))
 
 
 def test_a_value_is_placed_by_its_line(tmp_path):

@@ -1,3 +1,4 @@
+import json
 import threading
 
 import headrace as hr
@@ -73,6 +74,15 @@ def test_only_the_chosen_columns_are_fetched(store):
 def test_compressed_csv(store):
     put(store, "table.csv.gz", b"x,y\n1,a\n")
     assert hr.scan("s3://bucket/table.csv.gz").to_table(device="cpu")["y"].to_numpy() == ["a"]
+
+
+def test_json_is_read_in_ranges(store):
+    records = [{"id": i, "text": "x" * (i % 50)} for i in range(500)]
+    put(store, "records.json", json.dumps(records).encode())
+    with hr.limits(fragment=200):
+        data = hr.scan("s3://bucket/records.json")
+        for _ in range(2):
+            assert data.to_table(device="cpu").to_arrow().to_pylist() == records
 
 
 def test_an_object_that_is_replaced_is_an_error(store):

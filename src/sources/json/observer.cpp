@@ -120,6 +120,7 @@ unsigned Observer::kind_of_word(std::string_view token) const {
   if (token.empty() || std::string_view{",:]}"}.find(token.front()) != std::string_view::npos) {
     parser_->fail(token.begin(), "a value is missing here");
   }
+  if (token.starts_with('/')) parser_->fail(token.begin(), "JSON has no comments");
   auto const is_odd = [](char letter) { return letter < ' ' || letter > '~'; };
   bool const is_shown = token.size() <= 40 && std::ranges::none_of(token, is_odd);
   parser_->fail(token.begin(),

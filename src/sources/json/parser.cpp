@@ -117,6 +117,10 @@ void Parser::fail(char const* at, std::string_view cause) const {
 }
 
 void Parser::expect(std::string_view what) const {
+  if (peek() == '/') fail(position(), "JSON has no comments");
+  if (peek() == '}' && next_ > first_ && *last_position() == ',') {
+    fail(last_position(), "a comma follows the last member");
+  }
   fail(position(), is_at_end() ? text("the record ends where ", what, " is expected")
                                : text(what, " is expected here"));
 }

@@ -28,6 +28,9 @@ class JsonSource final : public FileSource {
  public:
   JsonSource(Survey survey, UnreadFiles const& unread)
       : files_{std::move(survey.files)}, skipped_{std::move(survey.skipped)} {
+    if (std::ranges::all_of(files_, [](auto const& file) { return file.text_end == 0; })) {
+      throw DataError{text(files_.front().stamp.name, ": the file is empty")};
+    }
     auto const& shape = survey.columns;
     std::int64_t rows = 0;
     for (auto const& file : files_) rows += file.rows;
@@ -38,6 +41,12 @@ class JsonSource final : public FileSource {
       if (name.find('\0') != std::string::npos) {
         column.problem = text(files_.front().stamp.name, R"(: a key with \u0000 in it cannot be )",
                               "a column's name; choose the other columns");
+      }
+      // Or else numbers with one "n/a" among them would be taken as categories.
+      if (is_json_text(*column.field)) {
+        column.matrix_problem =
+            text(files_.front().stamp.name, ", column ", in_quotes(name), ": it is JSON text, as ",
+                 R"(numbers among words such as "n/a" are; write null for those, or leave it out)");
       }
       columns_->add(column, files_.front().stamp.name);
       column_bytes_[name] = shape.members[i].decoded_bytes(*column.field, rows);
