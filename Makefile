@@ -12,10 +12,13 @@ PYARROW = $$(python -c 'import pyarrow; print(pyarrow.__path__[0])')
 # A build without nvcc cannot use a GPU, and "auto" would say so where there is one.
 DEMO_DEVICE := $(shell PATH="$(PATH)" sh -c 'command -v nvcc >/dev/null && echo auto || echo cpu')
 
-.PHONY: demo test test-python test-cpp test-races test-package test-gpu bench lint format wheel clean
+.PHONY: demo set-up test test-python test-cpp test-races test-package test-gpu bench lint format wheel clean
 
 demo: $(BUILD)/installed
 	$(BIN)/headrace demo --device $(DEMO_DEVICE)
+
+set-up: $(BUILD)/installed .venv/has-test .venv/has-lint
+	scripts/require-packages libgtest-dev
 
 test: test-cpp test-races test-package test-python
 
